@@ -1,0 +1,42 @@
+"""Active Diffusion Subsampling: a diffusion prior chooses each next measurement."""
+
+from importlib import import_module
+from typing import Any
+
+from ads.errors import InputError
+from ads.ops.backend import choose_backend
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `ads --help` does not wait for Keras.
+_HOMES = {
+    "Acquisition": "acquisition",
+    "Request": "acquisition",
+    "load_prior": "loading",
+    "prior_from_denoiser": "loading",
+    "Policy": "policies",
+    "Prior": "priors.base",
+    "save_prior": "priors.file",
+    "Result": "result",
+    "Settings": "sampling.settings",
+    "Cells": "sensing",
+    "Sensor": "sensing",
+    "run": "simulation",
+    "Discovery": "tasks.discovery.search",
+    "RewardModel": "tasks.discovery.reward",
+    "discover": "tasks.discovery.simulation",
+    "train": "training.train",
+}
+__all__ = ["InputError", *_HOMES]
+
+choose_backend()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ads' has no attribute {name!r}")
+    return getattr(import_module(f"ads.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

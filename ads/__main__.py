@@ -1,0 +1,3 @@
+from ads.cli import main
+
+raise SystemExit(main())

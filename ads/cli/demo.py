@@ -1,0 +1,18 @@
+"""Run a bundled prior on a bundled sample, and leave a picture and an animation."""
+
+from argparse import ArgumentParser, Namespace
+
+from ads.cli import options
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("which", nargs="?", default="digit", choices=("digit", "mri", "discover"))
+    options.add_output(parser)
+
+
+def main(arguments: Namespace) -> None:
+    from ads.io.results import claim_folder
+    from ads.tasks.demos import DEMOS
+
+    folder = claim_folder(arguments.out, "demo", arguments.overwrite)
+    print(DEMOS[arguments.which](folder, arguments.seed, not arguments.no_plots))

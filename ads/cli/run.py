@@ -1,0 +1,65 @@
+"""Simulate an acquisition of each input."""
+
+from argparse import ArgumentParser, Namespace
+
+from ads.cli import options
+from ads.errors import require
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_input(parser)
+    add = parser.add_argument
+    options.add_prior(parser)
+    add(
+        "--measure", help="pixels, rows, columns, boxes:4, kspace-lines, kspace-rows, kspace-points"
+    )
+    add("--budget", help="how many candidates to measure: 100, or 25%%")
+    add(
+        "--policy",
+        default="entropy",
+        help="entropy (default), mixture-entropy, variance, gas, adasense, van-de-camp, random, "
+        "data-variance, equispaced, low-to-high, fastmri",
+    )
+    add("--mask", metavar="FILE", help="measure this fixed mask, in place of a policy's")
+    add(
+        "--noise", type=float, default=0.0, help="add noise of this deviation, in the input's units"
+    )
+    add("--initial", type=int, metavar="N", help="measure the N most central candidates first")
+    add("--stop-at", type=float, metavar="STD", help="stop once the uncertainty is this low")
+    options.add_sampler(parser)
+    add("--batch-size", type=int, metavar="N", help="inputs to run together")
+    mri = parser.add_argument_group("MRI").add_argument
+    mri("--kspace", action="store_true", help="the complex input is k-space, not an image")
+    mri("--coil-axis", type=int, metavar="N", help="the axis of an array that holds the coils")
+    mri("--slice-axis", type=int, metavar="N", help="the axis of an array that holds the slices")
+    mri("--coil-maps", metavar="FILE", help="default: estimated from the measured centre")
+    options.add_output(parser)
+
+
+def main(arguments: Namespace) -> None:
+    from ads.catalogue import locate_prior
+    from ads.io.masks import read_mask
+    from ads.io.read import read_sources
+    from ads.io.results import claim_folder
+
+    folder = claim_folder(arguments.out, arguments.command, arguments.overwrite)
+    locate_prior(arguments.prior)
+    sources = read_sources(arguments.inputs, arguments.variable)
+    chosen = options.sampler_options(
+        arguments, "budget", "noise", "initial", "stop_at", "batch_size"
+    )
+    chosen["policy"] = read_mask(arguments.mask) if arguments.mask else arguments.policy
+
+    from ads.loading import load_prior
+    from ads.tasks.files import run_images, run_volumes
+
+    prior = load_prior(arguments.prior)
+    chosen["measure"] = arguments.measure or ("kspace-lines" if prior.is_complex else "pixels")
+    if prior.is_complex:
+        layout = arguments.kspace, arguments.coil_axis, arguments.slice_axis
+        lines = run_volumes(prior, sources, folder, *layout, arguments.coil_maps, **chosen)
+    else:
+        require(not arguments.kspace, "--kspace needs a complex prior, such as brain-mri")
+        lines = run_images(prior, sources, folder, **chosen)
+    for line in lines:
+        print(line)

@@ -1,0 +1,105 @@
+"""Making sense of the arrays that users bring: their axes and their value range."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ads import limits
+from ads.errors import InputError, require
+from ads.priors.base import Prior
+from ads.units import CONVENTIONS, Range, checked_range, extremes
+
+# Resampling and noise leave values a little outside their range.
+MARGIN = 0.25
+REMEDY = "say its range with value_range (--range LOW HIGH)"
+
+
+def numeric(data: Any, what: str = "the input") -> np.ndarray:
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise InputError(f"{what} must be one array; its parts differ in shape") from error
+    require(array.dtype.kind in "biufc", f"{what} must be an array of numbers")
+    require(array.size, f"{what} is empty")
+    return array
+
+
+def as_stack(data: Any, prior: Prior) -> tuple[np.ndarray, bool]:
+    """(N, H, W, C) signals for this prior, and whether `data` was a single one."""
+    array = numeric(data)
+    shape, channels = array.shape, 1 if prior.is_complex else prior.shape[2]
+    require(
+        prior.is_complex or array.dtype.kind != "c",
+        f"the input is complex, and the prior {prior.name} is real; use a complex prior",
+    )
+    line = prior.shape[0] == 1
+    axes = 1 if line else 2
+    if channels == 1 and not (array.ndim > axes and shape[-1] <= (1 if line else 4)):
+        array = array[..., None]
+    if line and array.ndim in (2, 3):
+        array = array[..., None, :, :]
+    require(
+        array.ndim in (3, 4) and array.shape[-1] == channels,
+        f"the input has shape {shape}, but the prior {prior.name} takes {channels} "
+        f"channel{'s' * (channels > 1)}, last; convert the input or choose another prior",
+    )
+    limits.check_signal_shape(array.shape[-3:])
+    return (array[None], True) if array.ndim == 3 else (array, False)
+
+
+def possible_ranges(dtype: np.dtype, prior: Prior, given: Sequence[float] | None) -> list[Range]:
+    """The ranges that data of this type may be in, the likeliest first."""
+    if given is not None:
+        return [checked_range(given)]
+    trained = np.dtype(prior.data_type)
+    if dtype.kind == "b":
+        return [(0.0, 1.0)]
+    if dtype.name == trained.name or dtype.kind == trained.kind == "f":
+        return [prior.value_range]
+    if dtype.kind == "f":
+        return [*CONVENTIONS, prior.value_range]
+    if dtype.kind == "u" and dtype.itemsize <= 2:
+        return [(0.0, float(np.iinfo(dtype).max))]
+    return [prior.value_range]
+
+
+def fitting_range(ranges: list[Range], low: float, high: float) -> Range | None:
+    for start, end in ranges:
+        if start - low <= MARGIN * (end - start) >= high - end:
+            return start, end
+    return None
+
+
+class InputRange:
+    """The value range of (N, H, W, C) signals that a simulation was given.
+
+    Floats do not carry their range, so it is guessed from all their values. That would be peeking,
+    unless the measured values lead to the same guess: `confirm` refuses the result if they do not.
+    """
+
+    def __init__(self, signals: np.ndarray, prior: Prior, given: Sequence[float] | None) -> None:
+        low, high = extremes(signals)
+        self.seen = np.inf, -np.inf
+        if prior.is_complex:  # k-space has no range; its scale comes from the measurements
+            self.ranges, self.span = [prior.value_range], prior.value_range
+            return
+        self.ranges = possible_ranges(signals.dtype, prior, given)
+        found = fitting_range(self.ranges, low, high)
+        values = f"the input runs from {low:g} to {high:g}"
+        if found is None:
+            raise InputError(f"{values}, outside {self.ranges[0]}; {REMEDY}")
+        # Twelve-bit data is often stored in sixteen, and would be read as almost black.
+        narrow = signals.dtype.kind in "iu" and 0 < high < found[1] / 15 and found[1] > 255
+        require(given is not None or not narrow, f"{values}, little of its type's range; {REMEDY}")
+        self.span = found
+
+    def saw(self, measured: np.ndarray) -> None:
+        if len(self.ranges) > 1:
+            self.seen = min(self.seen[0], measured.min()), max(self.seen[1], measured.max())
+
+    def confirm(self) -> None:
+        require(
+            len(self.ranges) == 1 or fitting_range(self.ranges, *self.seen) == self.span,
+            f"the measured values do not show the input's range; {REMEDY}",
+        )

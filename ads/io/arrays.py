@@ -1,0 +1,76 @@
+"""Readers of plain arrays: NumPy, MATLAB and pictures."""
+
+import zipfile
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import Image, ImageOps, ImageSequence
+
+from ads import limits
+from ads.errors import require
+from ads.io.source import Source, chosen_key
+
+GREY_MODES = ("L", "I;16", "I;16B", "I;16L", "I", "F")
+
+
+def read_npy(path: Path, key: str | None) -> Source:
+    return Source(path, np.lib.format.open_memmap(path, mode="r"))
+
+
+def read_npz(path: Path, key: str | None) -> Source:
+    with zipfile.ZipFile(path) as archive:
+        shapes = {n.removesuffix(".npy"): _declared(archive.open(n)) for n in archive.namelist()}
+    key = chosen_key(path, shapes, key)
+    limits.check_declared_size(path, shapes[key])
+    with np.load(path, allow_pickle=False) as arrays:
+        return Source(path, arrays[key])
+
+
+def _declared(file: IO[bytes]) -> tuple[int, ...]:
+    first = np.lib.format.read_magic(file) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+    return read(file)[0]
+
+
+def read_mat(path: Path, key: str | None) -> Source:
+    import pymatreader
+
+    found = pymatreader.read_mat(path, variable_names=key and [key.split(".")[0]])
+    arrays = _numeric_fields({name: v for name, v in found.items() if not name.startswith("__")})
+    return Source(path, arrays[chosen_key(path, {n: a.shape for n, a in arrays.items()}, key)])
+
+
+def _numeric_fields(struct: dict[str, object], prefix: str = "") -> dict[str, np.ndarray]:
+    arrays = {}
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            arrays |= _numeric_fields(value, f"{prefix}{name}.")
+        elif isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+            arrays[prefix + name] = value
+    return arrays
+
+
+def read_picture(path: Path, key: str | None, file: IO[bytes] | None = None) -> Source:
+    """Every page of a TIFF or frame of a GIF, upright, as grey or RGB."""
+    with Image.open(file or path) as picture:
+        limits.check_declared_size(path, (*picture.size, getattr(picture, "n_frames", 1)))
+        indices = (
+            np.asarray(ImageOps.exif_transpose(picture))[None] if picture.mode == "P" else None
+        )
+        # A phone's JPEG may hold previews and depth maps after the photograph.
+        pages = [picture] if picture.format == "MPO" else ImageSequence.Iterator(picture)
+        frames = [_pixels(ImageOps.exif_transpose(page), path) for page in pages]
+    return Source(path, np.stack(frames), "nhwc", palette_indices=None if frames[1:] else indices)
+
+
+def _pixels(page: Image.Image, path: Path) -> np.ndarray:
+    if page.has_transparency_data:
+        require(
+            page.convert("RGBA").getchannel("A").getextrema() == (255, 255),
+            f"{path} has transparent pixels, whose values are unknown; flatten it on a background",
+        )
+    if page.mode not in GREY_MODES:
+        page = page.convert("L" if page.mode in ("1", "LA") else "RGB")
+    pixels = np.atleast_3d(np.asarray(page))
+    return pixels.astype(pixels.dtype.newbyteorder("="))

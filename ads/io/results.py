@@ -1,0 +1,55 @@
+"""The one way to write a result: a folder with result.npz and summary.json."""
+
+import json
+import platform
+from collections.abc import Mapping
+from importlib.metadata import PackageNotFoundError, version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import ads
+from ads.errors import require
+from ads.io.atomic import atomic, write_text
+from ads.ops.backend import backend_name, devices
+
+VERSION = 1
+
+
+def claim_folder(out: str | Path | None, command: str, overwrite: bool = False) -> Path:
+    """`out`, unless it holds results; with no `out`, the first unused of results/COMMAND-N."""
+    if out is None:
+        numbered = (Path("results", f"{command}-{n}") for n in count(1))
+        return next(folder for folder in numbered if not folder.exists())
+    folder = Path(out).expanduser()
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    require(nearest.is_dir(), f"{nearest} is a file; give --out a folder")
+    held = [*folder.glob("result.npz"), *folder.glob("summary.json"), *folder.glob("*/result.npz")]
+    require(
+        overwrite or not held, f"{folder} holds earlier results; pass --overwrite or another --out"
+    )
+    return folder
+
+
+def write_result(
+    folder: Path, arrays: Mapping[str, np.ndarray], summary: Mapping[str, Any]
+) -> None:
+    """The summary comes last, so a folder that has one is whole."""
+    with atomic(folder / "result.npz") as partial:
+        np.savez(partial, allow_pickle=False, **arrays)
+        for stale in ("summary.json", "result.png", "acquisition.gif"):
+            (folder / stale).unlink(missing_ok=True)
+    header = {"format": "result", "version": VERSION, **summary, "versions": versions()}
+    write_text(folder / "summary.json", json.dumps(header, indent=2, allow_nan=False) + "\n")
+
+
+def versions() -> dict[str, Any]:
+    found: dict[str, Any] = {"ads": ads.__version__, "python": platform.python_version()}
+    for package in ("numpy", "keras", backend_name(), f"{backend_name()}-cpu"):
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return found | {"backend": backend_name(), "devices": devices()}

@@ -1,0 +1,41 @@
+"""An array from a file, with what its format says about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ads.errors import InputError, lookup
+
+
+@dataclass(frozen=True)
+class Source:
+    """`axes` names each axis, where the format does.
+
+    Its letters are n (images or slices), k (coils), h, w and c (colour). `kspace` is None where the
+    format does not say. `field_of_view` is the (H, W) that a reconstruction is cropped to.
+    `header` is a NIfTI header that places the volume.
+    """
+
+    path: Path
+    data: np.ndarray
+    axes: str | None = None
+    kspace: bool | None = None
+    field_of_view: tuple[int, int] | None = None
+    spacing: tuple[float, float, float] | None = None
+    header: Any = None
+    palette_indices: np.ndarray | None = None
+
+
+def chosen_key(path: Path, shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
+    """`key`, or the only array in the file that could be a signal."""
+    if key is not None:
+        lookup(shapes, key, f"array in {path.name}:")
+        return key
+    large = [name for name, shape in shapes.items() if np.prod(shape) > 4]
+    if len(large) == 1:
+        return large[0]
+    listed = ", ".join(f"{name} {shapes[name]}" for name in large[:8]) or "no array"
+    raise InputError(f"{path} holds {listed}; choose one with --variable NAME or {path.name}:NAME")

@@ -1,0 +1,99 @@
+"""MRI volumes: from any source to slices, and from reconstructions back to files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ads.errors import InputError, require
+from ads.io.atomic import atomic
+from ads.io.source import Source
+from ads.ops.fourier import to_image, to_kspace
+
+
+def as_slices(
+    source: Source,
+    kspace: bool = False,
+    coil_axis: int | None = None,
+    slice_axis: int | None = None,
+) -> Source:
+    """`source` with data (slices, coils, H, W), and readout oversampling removed."""
+    data, axes, path = source.data, source.axes, source.path
+    require(not kspace or source.kspace is not False, f"{path} holds images; drop --kspace")
+    kspace = kspace or bool(source.kspace)
+    require(not kspace or data.dtype.kind == "c", f"{path} is real, and k-space is complex")
+    if axes is None:
+        data = _arranged(source, kspace, coil_axis, slice_axis)
+    elif axes == "nhwc":
+        require((data == data[..., :1]).all(), f"{path} is in colour, and MRI is grey")
+        data = data[:, None, ..., 0]
+    elif axes == "nhw":
+        data = data[:, None]
+    if source.field_of_view and source.field_of_view[0] < data.shape[2]:
+        data = np.stack([cropped_readout(plane, source.field_of_view[0]) for plane in data])
+    return replace(source, data=data, axes="nkhw", kspace=kspace)
+
+
+def _arranged(source: Source, kspace: bool, coils: int | None, slices: int | None) -> np.ndarray:
+    data, shape = source.data, source.data.shape
+    for option, axis in (("--coil-axis", coils), ("--slice-axis", slices)):
+        require(
+            axis is None or -data.ndim <= axis < data.ndim, f"{option} {axis} is outside {shape}"
+        )
+    named = [axis % data.ndim for axis in (slices, coils) if axis is not None]
+    require(len(set(named)) == len(named), "--coil-axis and --slice-axis must differ")
+    rest = [axis for axis in range(data.ndim) if axis not in named and shape[axis] > 1]
+    # MATLAB keeps the plane in its first axes, and NumPy in its last.
+    spare = rest[2:] if source.path.suffix.lower() == ".mat" else rest[:-2]
+    if len(spare) == 1 and slices is None and (coils is not None or not kspace):
+        slices = spare[0]
+    elif spare or len(rest) < 2:
+        raise InputError(
+            f"{source.path} has shape {shape}: say which axis holds the coils with --coil-axis N, "
+            "and which the slices with --slice-axis N"
+        )
+    lead = [axis for axis in (slices, coils) if axis is not None]
+    counts = [1 if axis is None else shape[axis] for axis in (slices, coils)]
+    plane = [shape[axis] for axis in rest if axis not in spare]
+    return np.moveaxis(data, lead, range(len(lead))).reshape(*counts, *plane)
+
+
+def cropped_readout(kspace: np.ndarray, rows: int) -> np.ndarray:
+    """Each line is transformed by itself, so none learns anything of another."""
+    columns = kspace.shape[-1]
+    return to_kspace(centre_crop(to_image(kspace, (-2,)), (rows, columns)), (-2,)).astype(
+        "complex64"
+    )
+
+
+def centre_crop(planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    top, left = (
+        max(have - want, 0) // 2 for have, want in zip(planes.shape[-2:], shape, strict=True)
+    )
+    return planes[..., top : top + shape[0], left : left + shape[1]]
+
+
+def write_nifti(path: Path, slices: np.ndarray, source: Source) -> None:
+    """(N, H, W) slices, placed as the source was if that was NIfTI too."""
+    import nibabel
+
+    volume = np.rot90(np.moveaxis(_framed(slices, source), 0, -1), -1)
+    row, column, thickness = source.spacing or (1, 1, 1)
+    affine, header = np.diag([column, row, thickness, 1.0]), source.header
+    kind = nibabel.Nifti2Image if isinstance(header, nibabel.Nifti2Header) else nibabel.Nifti1Image
+    if header is not None:
+        volume, affine = volume.reshape(header.get_data_shape()), header.get_best_affine()
+    with atomic(path) as partial:
+        nibabel.save(kind(volume, affine, header, dtype=np.float32), partial)
+
+
+def write_fastmri(path: Path, slices: np.ndarray, source: Source) -> None:
+    """The layout that `fastmri.evaluate` reads."""
+    import h5py
+
+    with atomic(path) as partial, h5py.File(partial, "w") as file:
+        file["reconstruction"] = _framed(slices, source)
+
+
+def _framed(slices: np.ndarray, source: Source) -> np.ndarray:
+    return centre_crop(slices, source.field_of_view) if source.field_of_view else slices

@@ -1,0 +1,30 @@
+"""Sizes past which input is refused before anything is allocated."""
+
+from math import prod
+
+from ads.errors import require
+
+SIDE = 4096
+CHANNELS = 64
+SIGNAL_VALUES = 2**24
+PARTICLES = 1024
+STEPS = 100_000
+PARAMETERS = 200_000_000
+FILE_VALUES = 2**32
+PARTICLE_VALUES = 2**28
+
+
+def check_signal_shape(shape: tuple[int, ...]) -> None:
+    fits = len(shape) == 3 and min(shape) >= 1 and max(shape[:2]) <= SIDE
+    require(
+        fits and shape[2] <= CHANNELS and prod(shape) <= SIGNAL_VALUES,
+        f"a signal of shape {shape} is outside the limits (sides up to {SIDE}, {CHANNELS} "
+        f"channels, {SIGNAL_VALUES:,} values); crop or resize it",
+    )
+
+
+def check_declared_size(path: object, shape: tuple[int, ...]) -> None:
+    require(
+        prod(shape) <= FILE_VALUES,
+        f"{path} declares shape {shape}, past the limit of {FILE_VALUES:,} values; split the file",
+    )

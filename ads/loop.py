@@ -1,0 +1,148 @@
+"""The one loop: it steps the particles, asks for measurements and is told their values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ads.errors import require
+from ads.fields import convert
+from ads.ops.backend import Tensor, to_device
+from ads.plan import Plan, checked_indices
+from ads.policies import Belief, Design, FixedPolicy
+from ads.policies.choose import best, spaced
+from ads.sampling.guidance import Particles
+from ads.sampling.sampler import Sampler
+from ads.sampling.schedule import picks_due, picks_due_in_rounds
+from ads.sensing import Measured
+from ads.units import Range, Units
+
+DESIGN_STREAM = 2**31
+
+
+@dataclass(frozen=True)
+class State:
+    """Where B acquisitions stand. `order` is (B, n); `tick` counts the steps taken."""
+
+    order: np.ndarray
+    measured: Measured
+    units: Units | None = None
+    particles: Particles | None = None
+    tick: int = 0
+
+
+class Loop:
+    """Runs one plan on a batch of inputs, one a seed. It never holds a true signal.
+
+    Its methods take a `State` and return a new one, so a failed call changes nothing, and any
+    state can be finished early without disturbing the acquisition.
+    """
+
+    def __init__(
+        self, plan: Plan, seeds: Sequence[int], value_range: Range, start: Tensor = None
+    ) -> None:
+        self.plan, self.value_range, self.start = plan, value_range, start
+        self.seeds = [convert("the seed", seed, int) for seed in seeds]
+        require(min(self.seeds) >= 0, "the seed must not be negative")
+        self.sampler = Sampler(plan.prior, plan.sensor, plan.settings)
+        require(
+            start is None or np.shape(start) == self.sampler.shape,
+            f"the starting noise must have shape {self.sampler.shape}",
+        )
+        self.cells, self.channels = plan.sensor.cells, plan.sensor.channels(plan.shape)
+        self.allowed = self.cells.total(plan.available) > 0
+        first = len(plan.initial)
+        if isinstance(plan.policy, FixedPolicy):
+            first = plan.budget
+        elif plan.sensor.is_complex:
+            require(first, "k-space needs an initial line, from which its scale is estimated")
+        spread = picks_due_in_rounds if plan.policy.fresh_samples else picks_due
+        self.due = spread(plan.settings, first, plan.budget)
+
+    def begin(self) -> State:
+        plane = (len(self.seeds), 1, *self.cells.shape)
+        depth = self.channels * (2 if self.plan.sensor.is_complex else 1)
+        sizes = (*plane, depth), (*plane, 1), (len(self.seeds), 1, 1, 1, 1)
+        measured = Measured(*(np.zeros(size, np.float32) for size in sizes))
+        return State(np.zeros((len(self.seeds), 0), np.int64), measured)
+
+    def ask(self, state: State) -> tuple[State, np.ndarray, np.ndarray | None]:
+        """Step until picks are due. Returns the state, the (B, k) picks and any scores."""
+        taken = state.order.shape[1]
+        state = self.advance(state, int(np.searchsorted(self.due, taken, side="right")))
+        count, free = int(self.due[state.tick]) - taken, self.free(state)
+        if state.particles is None:
+            return state, self._opening(free, count), None
+        belief = Belief(
+            self.sampler, state.particles, state.measured, state.order, self.plan.budget
+        )
+        scores = self.plan.policy.scores(belief)
+        return state, spaced(scores, free, count, self.cells, self.plan.settings.damping), scores
+
+    def tell(self, state: State, picks: np.ndarray, planes: np.ndarray) -> State:
+        """Add the (B, k) `picks`. Of the (B, H, W, K) `planes`, only their entries are read."""
+        plan, new = self.plan, self.plan.mask(picks)
+        reported = np.where(new[..., None], planes, 0)
+        units, measured = state.units, state.measured
+        if units is None:
+            units, maps = plan.sensor.calibrate(reported, new, plan.prior, self.value_range)
+            # Complex noise is shared between the real and the imaginary part.
+            sigma = plan.noise / np.abs(units.scale) / np.sqrt(2 if units.is_complex else 1)
+            noise = (measured.noise + np.reshape(sigma, (-1, 1, 1, 1, 1))).astype(np.float32)
+            measured = measured._replace(noise=noise, maps=to_device(maps, split=True))
+        where = new[:, None, :, :, None]
+        values = plan.sensor.to_prior(reported, units, plan.prior)[:, None]
+        values = np.where(where, values, measured.values)
+        require(np.abs(values).max() < 1e6, "a value is far outside the range; set value_range")
+        measured = measured._replace(values=values, mask=np.maximum(measured.mask, where))
+        order = np.concatenate([state.order, picks], 1)
+        return replace(state, order=order, measured=measured, units=units)
+
+    def finish(self, state: State) -> State:
+        """Run to the end of the reverse process on what has been measured so far."""
+        steps = self.plan.settings.steps
+        return self.advance(state, (state.tick // steps + 1) * steps)
+
+    def free(self, state: State) -> np.ndarray:
+        free = np.tile(self.allowed, (len(self.seeds), 1))
+        np.put_along_axis(free, state.order, False, 1)
+        return free
+
+    def checked(self, state: State) -> State:
+        """`state`, if it is one that this loop could have reached."""
+        blank, shape = self.begin(), (len(self.seeds), *self.sampler.shape)
+        arrays = [a for a in (*state.measured, *(state.particles or ())) if a is not None]
+        checked_indices(state.order.ravel(), self.allowed, self.plan.budget)
+        require(
+            all(
+                a.shape == b.shape for a, b in zip(state.measured[:3], blank.measured, strict=False)
+            )
+            and all(a is None or a.shape == shape for a in state.particles or ())
+            and all(np.isfinite(array).all() for array in arrays)
+            and 0 <= state.tick < len(self.due),
+            "the saved state does not fit its own settings; the file is damaged",
+        )
+        return state
+
+    def advance(self, state: State, until: int) -> State:
+        particles = state.particles
+        for tick in range(state.tick, until):
+            stage, index = divmod(tick, self.plan.settings.steps)
+            if particles is None or index == 0:
+                particles = Particles(self.sampler.start(self.seeds, stage, self.start), None)
+            particles = self.sampler.step(particles.noisy, state.measured, index, self.seeds, stage)
+        return replace(state, particles=particles, tick=until)
+
+    def _opening(self, free: np.ndarray, count: int) -> np.ndarray:
+        """The picks that precede the first step: the initial cells, then any fixed design."""
+        plan, rows = self.plan, []
+        for seed, left in zip(self.seeds, free, strict=True):
+            picks = plan.initial[left[plan.initial]][:count]
+            left[picks] = False
+            if isinstance(plan.policy, FixedPolicy) and count > len(picks):
+                rng = np.random.default_rng([seed, DESIGN_STREAM])
+                rest, statistics = count - len(picks), self.sampler.model.statistics
+                ranks = plan.policy.priorities(Design(plan.sensor, statistics, left, rest, rng))
+                picks = np.concatenate([picks, best(ranks[None], left[None], rest)[0]])
+            rows.append(picks)
+        return np.stack(rows)

@@ -1,0 +1,26 @@
+"""Denoising networks, in Keras."""
+
+from typing import Any
+
+from ads import limits
+from ads.errors import lookup, require
+from ads.networks.compact import CompactUNet
+from ads.networks.ddim import DDIMUNet
+from ads.networks.layers import Network
+
+NETWORKS: dict[str, type[Network]] = {"compact": CompactUNet, "ddim": DDIMUNet}
+
+
+def build_network(kind: str, **settings: Any) -> Network:
+    """A network from its settings, which may come from a file and so are checked first."""
+    widths, depth = settings["widths"], settings["depth"]
+    sizes = [*widths, depth, settings["channels"], settings.get("embedding", 1)]
+    require(
+        1 <= len(widths) <= 8 and all(type(n) is int and 1 <= n <= 2048 for n in sizes),
+        "a network needs 1 to 8 widths, and whole sizes from 1 to 2048",
+    )
+    require(
+        depth <= 16 and 45 * depth * sum(width**2 for width in widths) <= limits.PARAMETERS,
+        f"the network would pass the limit of {limits.PARAMETERS:,} parameters; narrow it",
+    )
+    return lookup(NETWORKS, kind, "network")(**settings)

@@ -1,0 +1,137 @@
+"""What Keras does not abstract: choosing a backend, compiling, gradients and devices.
+
+Nothing is imported at the top, so that the command line can choose before Keras loads.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ads.errors import require
+
+Tensor = Any
+BACKENDS = ("jax", "torch", "tensorflow")
+
+
+def choose_backend(name: str | None = None) -> None:
+    """Keep an imported Keras; else take `name`, KERAS_BACKEND, or the first one installed."""
+    if "keras" in sys.modules:
+        require(name in (None, backend_name()), f"Keras already runs on {backend_name()}")
+    elif name:
+        require(find_spec(name), f"{name} is not installed; install it or drop --backend")
+        os.environ["KERAS_BACKEND"] = name
+    elif not os.environ.get("KERAS_BACKEND"):
+        os.environ["KERAS_BACKEND"] = next(filter(find_spec, BACKENDS), BACKENDS[0])
+
+
+def backend_name() -> str:
+    import keras
+
+    return keras.backend.backend()
+
+
+def devices() -> list[str]:
+    """The local devices that the backend computes on, as "cpu:0" or "gpu:0"."""
+    if backend_name() == "jax":
+        import jax
+
+        return [f"{device.platform}:{device.id}" for device in jax.local_devices()]
+    if backend_name() == "torch":
+        import torch
+
+        return ["gpu:0" if torch.cuda.is_available() else "cpu:0"]
+    import tensorflow as tf
+
+    return ["gpu:0" if tf.config.list_physical_devices("GPU") else "cpu:0"]
+
+
+def cache_compilations() -> None:
+    """Keep JAX's compiled programs between runs. They are code, so the folder is the user's own."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if os.environ.get("KERAS_BACKEND") != "jax" or "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ads" / "jax"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return  # a read-only home only costs time
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+
+
+def jit(function: Callable[..., Any], variables: Sequence[Any] = ()) -> Callable[..., Any]:
+    """Compile a pure function of nested arrays, which may read the Keras `variables`."""
+    import keras
+
+    if backend_name() == "jax":
+        import jax
+
+        @jax.jit
+        def stateless(values: list[Tensor], *arguments: Any) -> Any:
+            with keras.StatelessScope(list(zip(variables, values, strict=True))):
+                return function(*arguments)
+
+        return lambda *arguments: stateless([v.value for v in variables], *arguments)
+
+    if backend_name() == "torch":
+        import torch
+
+        compiled = torch.no_grad()(function)
+    else:
+        import tensorflow as tf
+
+        compiled = tf.function(function, autograph=False, jit_compile=devices() != ["cpu:0"])
+    return lambda *arguments: compiled(*_map(keras.ops.convert_to_tensor, arguments))
+
+
+def vjp(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
+    """`function(x)`, and the map from a cotangent v to v' J, which may be called many times."""
+    if backend_name() == "jax":
+        import jax
+
+        y, pullback = jax.vjp(function, x)
+        return y, lambda v: pullback(v)[0]
+    if backend_name() == "torch":
+        import torch
+
+        with torch.enable_grad():
+            x = x.detach().requires_grad_()
+            y = function(x)
+        return y.detach(), lambda v: torch.autograd.grad(y, x, v, retain_graph=True)[0]
+    import tensorflow as tf
+
+    with tf.GradientTape(persistent=True, watch_accessed_variables=False) as tape:
+        tape.watch(x)
+        y = function(x)
+    return y, lambda v: tape.gradient(y, x, output_gradients=v)
+
+
+def to_device(tree: Any, split: bool = False) -> Any:
+    """Nested arrays as tensors. With `split`, JAX deals the leading axis over local devices."""
+    import keras
+
+    if backend_name() != "jax":
+        return _map(keras.ops.convert_to_tensor, tree)
+    import jax
+
+    if not split or jax.local_device_count() == 1:
+        return jax.device_put(tree)
+    mesh = jax.sharding.Mesh(jax.local_devices(), ("inputs",))
+    return jax.device_put(tree, jax.NamedSharding(mesh, jax.P("inputs")))
+
+
+def to_numpy(tree: Any) -> Any:
+    import keras
+
+    return _map(lambda x: x if isinstance(x, np.ndarray) else keras.ops.convert_to_numpy(x), tree)
+
+
+def _map(function: Callable[[Any], Any], tree: Any) -> Any:
+    import keras
+
+    return keras.tree.map_structure(lambda x: None if x is None else function(x), tree)

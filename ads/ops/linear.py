@@ -1,0 +1,41 @@
+"""Conditioning a Gaussian on linear measurements, without forming a matrix."""
+
+from collections.abc import Callable
+
+from keras import ops
+
+from ads.ops.backend import Tensor
+
+Operator = Callable[[Tensor], Tensor]
+
+
+def gaussian_update(
+    covariance: Operator, normal: Operator, pull: Tensor, noise_variance: Tensor, iterations: int
+) -> Tensor:
+    """C A' (A C A' + v I)^-1 r, given C, `normal` = A'A and `pull` = A' r, for each (H, W, C).
+
+    This is conjugate gradients on (v C^-1 + A'A) x = A' r, preconditioned by C. Each direction
+    is C times a known vector, so C is never inverted; and the misfit falls at every iteration,
+    which makes stopping early safe.
+    """
+
+    def dot(a: Tensor, b: Tensor) -> Tensor:
+        return ops.sum(a * b, (-3, -2, -1), keepdims=True)
+
+    def ratio(a: Tensor, b: Tensor) -> Tensor:
+        return ops.where(b > 1e-25, a / ops.maximum(b, 1e-25), 0.0)
+
+    residual = source = pull
+    direction = covariance(residual)
+    solution, energy = ops.zeros_like(pull), dot(residual, direction)
+    for remaining in reversed(range(iterations)):
+        image = noise_variance * source + normal(direction)
+        length = ratio(energy, dot(direction, image))
+        solution = solution + length * direction
+        if remaining:
+            residual = residual - length * image
+            smoothed, before = covariance(residual), energy
+            energy = dot(residual, smoothed)
+            turn = ratio(energy, before)
+            direction, source = smoothed + turn * direction, residual + turn * source
+    return solution

@@ -1,0 +1,33 @@
+"""A compiled function that keeps compilation time apart from running time."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+
+from ads.ops.backend import backend_name, jit, to_numpy
+
+_spent = threading.local()
+
+
+def compile_seconds() -> float:
+    """How long this thread has spent compiling programs."""
+    return getattr(_spent, "seconds", 0.0)
+
+
+class Program:
+    def __init__(self, function: Callable[..., Any], variables: Sequence[Any] = ()) -> None:
+        self.function = jit(function, variables)
+        self.seen: set[tuple[Any, ...]] = set()
+
+    def __call__(self, *arguments: Any) -> Any:
+        shapes = tuple(tuple(getattr(a, "shape", ())) for a in keras.tree.flatten(arguments))
+        if shapes not in self.seen and backend_name() != "torch":
+            # The first call also runs the function, so it is made twice for a true split.
+            start = time.perf_counter()
+            to_numpy(self.function(*arguments))
+            _spent.seconds = compile_seconds() + time.perf_counter() - start
+            self.seen.add(shapes)
+        return self.function(*arguments)

@@ -1,0 +1,1 @@
+"""What a signal looks like."""

@@ -1,0 +1,84 @@
+"""What a sampler may know of a prior."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ads.ops.backend import Tensor, to_numpy
+from ads.priors.statistics import Statistics
+
+
+@dataclass(eq=False, kw_only=True)
+class Prior:
+    """A denoiser, with the shape, range and statistics of its signals.
+
+    It works on signals in [-1, 1], onto which `value_range` maps the data's own units. A complex
+    signal is two channels, real and imaginary, of magnitude about 1 or less, and is not bounded.
+    `levels` is the span of noise levels that it can be trusted at.
+    """
+
+    statistics: Statistics
+    value_range: tuple[float, float] = (-1.0, 1.0)
+    data_type: str = "float32"
+    is_complex: bool = False
+    levels: tuple[float, float] = (0.002, 80.0)
+    calibration: dict[str, Any] = field(default_factory=dict)
+    provenance: dict[str, Any] = field(default_factory=dict)
+    name: str = "unnamed"
+    source: str | None = None
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        height, width, channels = self.statistics.mean.shape
+        return height, width, channels
+
+    @property
+    def bounded(self) -> bool:
+        """Whether signals never leave [-1, 1]."""
+        return not self.is_complex
+
+    @property
+    def variables(self) -> list[Any]:
+        """The Keras variables that `denoise` reads."""
+        return []
+
+    @property
+    def conditional(self) -> bool:
+        """Whether `estimate` takes measured pixels into account by itself."""
+        return False
+
+    @property
+    def any_size(self) -> bool:
+        """Whether `denoise` takes planes of other sizes than `shape`."""
+        return False
+
+    @cached_property
+    def compiled(self) -> dict[Any, Any]:
+        """Programs compiled around this prior. Kept here, they live as long as it does."""
+        return {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells this prior from others, so that work is never resumed with the wrong one."""
+        arrays = [to_numpy(v.value) for v in self.variables] or [self.statistics.spectrum]
+        return hashlib.sha256(b"".join(a.tobytes() for a in arrays)).hexdigest()[:16]
+
+    def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
+        """E[x | u] for u = x + s e. noisy: (N, H, W, C). level: a scalar tensor."""
+        raise NotImplementedError
+
+    def estimate(
+        self, noisy: Tensor, level: Tensor, values: Tensor, trust: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """E[x | u, y] and Var[x | u, y], for a `conditional` prior.
+
+        `trust` is s^2 / (s^2 + sigma_y^2) at measured pixels and 0 elsewhere, (N, H, W, 1).
+        """
+        raise NotImplementedError
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The settings and weights that rebuild this prior from a file."""
+        raise NotImplementedError(f"a {type(self).__name__} cannot be saved")

@@ -1,0 +1,45 @@
+"""A prior that is a trained network."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from ads.networks import CompactUNet, Network
+from ads.ops.backend import Tensor
+from ads.priors.base import Prior
+
+
+@dataclass(eq=False, kw_only=True)
+class NetworkPrior(Prior):
+    network: Network
+
+    @property
+    def variables(self) -> list[Any]:
+        return self.network.weights
+
+    @property
+    def conditional(self) -> bool:
+        return self.network.conditional
+
+    @property
+    def any_size(self) -> bool:
+        return True
+
+    def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
+        return self.estimate(noisy, level, None, None)[0]
+
+    def estimate(
+        self, noisy: Tensor, level: Tensor, values: Tensor, trust: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        mean, variance = self.network(noisy, ops.reshape(level, (1, 1, 1, 1)), values, trust)
+        # The compact network is trained to overshoot saturated pixels freely.
+        overshoots = isinstance(self.network, CompactUNet) and not self.is_complex
+        return (ops.clip(mean, -1, 1) if overshoots else mean), variance
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        # Kernels hold nearly all the bytes, and lose nothing that matters in half precision.
+        arrays = self.network.arrays().items()
+        halved = {name: a.astype(np.float16) if a.ndim > 1 else a for name, a in arrays}
+        return self.network.settings(), halved

@@ -1,0 +1,77 @@
+"""What an acquisition gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from statistics import NormalDist
+from typing import Any, Self
+
+import numpy as np
+
+from ads.errors import require
+from ads.units import Range
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One input's acquisition at a round of picks: (H, W, C) mean; (H, W) mask and scores."""
+
+    mean: np.ndarray
+    mask: np.ndarray
+    scores: np.ndarray | None
+    count: int
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """NumPy arrays in the input's units. For a stack of inputs, each has a leading axis.
+
+    mean, std: (H, W, C). samples: (P, H, W, C). mask: (H, W). order: (budget,) candidate numbers.
+    For complex signals `magnitude` is (H, W), and `std` is its error bar.
+    `target` is the simulated truth, at the result's size; `history` is of the first input.
+    """
+
+    mean: np.ndarray
+    std: np.ndarray
+    samples: np.ndarray
+    mask: np.ndarray
+    order: np.ndarray
+    magnitude: np.ndarray | None = None
+    target: np.ndarray | None = None
+    value_range: Range | None = None
+    history: Sequence[Frame] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
+    network_calls: int = 0
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        values = ((f.name, getattr(self, f.name)) for f in fields(self))
+        return {name: value for name, value in values if isinstance(value, np.ndarray)}
+
+    @property
+    def stacked(self) -> bool:
+        return self.mask.ndim == 3
+
+    @property
+    def image(self) -> np.ndarray:
+        """The real-valued reconstruction: the mean, or the magnitude as one channel."""
+        return self.mean if self.magnitude is None else self.magnitude[..., None]
+
+    def __getitem__(self, index: int) -> Self:
+        require(self.stacked, "this is one input's result; only a stack's can be indexed")
+        chosen: dict[str, Any] = {name: array[index, ...] for name, array in self.arrays().items()}
+        return replace(self, **chosen, history=() if index else self.history)
+
+    def interval(self, probability: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds that hold the truth (its magnitude, if complex) with this probability."""
+        require(0 < probability < 1, "the probability must be between 0 and 1, such as 0.9")
+        reach = NormalDist().inv_cdf(0.5 + probability / 2) * self.std
+        return self.image - reach, self.image + reach
+
+    def __repr__(self) -> str:
+        return f"Result(mean={self.mean.shape}, measured={self.order.shape[-1]})"
+
+    def _repr_png_(self) -> bytes:
+        from ads.plots import as_png, overview
+
+        return as_png(overview(self))

@@ -1,0 +1,1 @@
+"""The reverse process: its settings, noise levels, guidance rules and step."""

@@ -1,0 +1,154 @@
+"""Guidance rules: each is one reverse step, steered by what has been measured.
+
+A rule is a pure function (model, noisy, measured, tick) -> Particles, on (B, P, H, W, C) tensors.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from keras import ops
+
+from ads.ops.backend import Tensor, vjp
+from ads.ops.diffusion import dps_gradient
+from ads.priors.base import Prior
+from ads.priors.statistics import Statistics
+from ads.sensing import Measured, Sensor
+
+# Added to the measurement noise, as a share of s^2: it keeps the solve well conditioned.
+JITTER = 1e-3
+
+
+class Particles(NamedTuple):
+    """The next noisy signals, the estimates of the clean ones, and any variance around those."""
+
+    noisy: Tensor
+    estimate: Tensor
+    variance: Tensor = None
+
+
+class Tick(NamedTuple):
+    """What changes from step to step. As tensors, these never cause a recompilation."""
+
+    level: Tensor
+    next_level: Tensor
+    eta: Tensor
+    weight: Tensor
+    noise: Tensor
+
+
+@dataclass(frozen=True)
+class Model:
+    """What is fixed when a step is compiled."""
+
+    prior: Prior
+    sensor: Sensor
+    statistics: Statistics
+    iterations: int
+    squared: bool
+    project: bool
+
+    def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
+        return ops.reshape(self.prior.denoise(_flat(noisy), level), noisy.shape)
+
+    def settle(self, estimate: Tensor, measured: Measured) -> Tensor:
+        """The estimate in the prior's range, with exact measurements put back."""
+        if not self.project:
+            return estimate
+        bounded = ops.clip(estimate, -1, 1) if self.prior.bounded else estimate
+        return self.sensor.project(bounded, measured)
+
+
+Rule = Callable[[Model, Tensor, Measured, Tick], Particles]
+
+
+def renoise(estimate: Tensor, predicted_noise: Tensor, tick: Tick) -> Tensor:
+    """x^ + s' (sqrt(1 - eta^2) e^ + eta z): DDIM at eta 0, and fresh noise at eta 1."""
+    kept = ops.sqrt(1 - tick.eta**2)
+    return estimate + tick.next_level * (kept * predicted_noise + tick.eta * tick.noise)
+
+
+def unguided(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
+    estimate = model.denoise(noisy, tick.level)
+    return Particles(renoise(estimate, (noisy - estimate) / tick.level, tick), estimate)
+
+
+def dps(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
+    """Step, then descend the misfit of Tweedie's estimate (the paper's Algorithm 1)."""
+    estimate, gradient = dps_gradient(
+        lambda u: model.denoise(u, tick.level),
+        lambda x: measured.mask * (model.sensor.forward(x, measured.maps) - measured.values),
+        noisy,
+        model.squared,
+    )
+    # The paper's gradient and step are in x_t = a u, and 1 / a = sqrt(1 + s^2).
+    rate = tick.weight * ops.sqrt((1 + tick.level**2) * (1 + tick.next_level**2))
+    stepped = renoise(estimate, (noisy - estimate) / tick.level, tick)
+    return Particles(stepped - rate * gradient, estimate)
+
+
+def gaussian(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
+    """Correct the estimate with S s^2 / (S + s^2), the covariance that a Gaussian would leave."""
+    estimate, spectrum = model.denoise(noisy, tick.level), model.statistics.spectrum
+    left = ops.divide(tick.level**2, 1 + ops.divide(tick.level**2, spectrum))
+    slack = measured.noise**2 + JITTER * tick.level**2
+    move = model.sensor.stationary_correction(
+        estimate, measured, left, model.statistics.colours, slack, model.iterations
+    )
+    return _corrected(model, noisy, estimate, move, measured, tick)
+
+
+def moment_matching(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
+    """Correct with s^2 times the denoiser's Jacobian (Rozet et al., 2024); exact for a Gaussian."""
+    estimate, transpose = vjp(lambda u: model.denoise(u, tick.level), noisy)
+    # A network's Jacobian is not quite positive, and needs a wider margin than the spectrum.
+    slack = measured.noise**2 + 10 * JITTER * tick.level**2 / (1 + tick.level**2)
+    move = model.sensor.correction(
+        estimate, measured, lambda v: tick.level**2 * transpose(v), slack, model.iterations
+    )
+    return _corrected(model, noisy, estimate, move, measured, tick)
+
+
+def conditional(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
+    """Hand the measured pixels to a prior that knows E[x | u, y]: nothing is left to correct."""
+    trust = measured.mask / (1 + (measured.noise / tick.level) ** 2)
+    hints = (_flat(ops.repeat(a, noisy.shape[1], axis=1)) for a in (measured.values, trust))
+    estimate, variance = model.prior.estimate(_flat(noisy), tick.level, *hints)
+    estimate, variance = ops.reshape(estimate, noisy.shape), ops.reshape(variance, noisy.shape)
+    return Particles(renoise(estimate, (noisy - estimate) / tick.level, tick), estimate, variance)
+
+
+def ddrm(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
+    """Redraw the measured entries around their values (Kawar et al., 2022), for unitary sensors."""
+    stepped, estimate, _ = unguided(model, noisy, measured, tick)
+    predicted, forward, adjoint = model.sensor.linearised(estimate, measured.maps)
+    y, sigma = measured.values, measured.noise
+    fresh = tick._replace(noise=forward(ops.broadcast_to(tick.noise, noisy.shape)))
+    above = y + ops.sqrt(ops.maximum(tick.next_level**2 - sigma**2, 0)) * fresh.noise
+    below = renoise(predicted, (y - predicted) / ops.maximum(sigma, 1e-12), fresh)
+    wanted = ops.where(tick.next_level > sigma, above, below)
+    stepped = stepped + adjoint(measured.mask * (wanted - forward(stepped)))
+    return Particles(stepped, model.settle(estimate, measured))
+
+
+def _corrected(
+    model: Model, noisy: Tensor, estimate: Tensor, move: Tensor, measured: Measured, tick: Tick
+) -> Particles:
+    corrected = model.settle(estimate + move, measured)
+    # The next denoising undoes part of the correction, so go past it.
+    beyond = corrected + (tick.weight - 1) * (corrected - estimate)
+    return Particles(renoise(beyond, (noisy - corrected) / tick.level, tick), corrected)
+
+
+def _flat(x: Tensor) -> Tensor:
+    return ops.reshape(x, (-1, *x.shape[2:]))
+
+
+RULES: dict[str, Rule] = {
+    "dps": dps,
+    "gaussian": gaussian,
+    "conditional": conditional,
+    "moment-matching": moment_matching,
+    "ddrm": ddrm,
+    "none": unguided,
+}

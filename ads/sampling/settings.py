@@ -1,0 +1,54 @@
+"""How a reverse process runs. A preset is one value of `Settings`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ads import limits
+from ads.errors import lookup, require
+from ads.fields import converted
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/settings.md explains each. None means: derive it from the prior and the budget."""
+
+    steps: int = 32
+    particles: int = 8
+    window: tuple[float, ...] = (0.0, 0.75)
+
+    schedule: str = "geometric"
+    first_level: float | None = None
+    pick_level: float | None = None
+    last_level: float | None = None
+    eta: float = 1.0
+    ancestral: bool = False
+
+    guidance: str | None = None
+    weight: float = 1.5
+    squared: bool = False
+    iterations: int = 5
+    project: bool = True
+
+    policy_sigma: float = 10.0
+    damping: float | None = None
+    rounds: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, most in (("steps", limits.STEPS), ("particles", limits.PARTICLES)):
+            require(1 <= getattr(self, name) <= most, f"{name} must be from 1 to {most:,}")
+        require(1 <= self.iterations <= 200, "iterations must be from 1 to 200")
+        for name in ("first_level", "pick_level", "last_level", "policy_sigma", "rounds"):
+            value = getattr(self, name)
+            require(value is None or value > 0, f"{name} must be above 0")
+        require(self.weight >= 0 and (self.damping or 0) >= 0, "weight and damping must be >= 0")
+        require(0 <= self.eta <= 1, "eta must be from 0 to 1")
+        require(
+            len(self.window) == 2 and 0 <= self.window[0] <= self.window[1] <= 1,
+            "window must be two fractions of the steps, such as 0 0.8",
+        )
+        lookup(dict.fromkeys(("geometric", "cosine")), self.schedule, "schedule")
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        given = {name: value for name, value in changes.items() if value is not None}
+        return replace(self, **converted(Settings, given))

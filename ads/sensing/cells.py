@@ -1,0 +1,80 @@
+"""Candidates: the pieces of a measurement plane that are taken whole."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from keras import ops
+
+from ads.errors import lookup, require
+from ads.ops.backend import Tensor
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A plane of `shape` tiled by cells of `size`, numbered row by row.
+
+    Pixels, rows, columns and boxes differ only in `size`. Cells at the far edges may be cut short.
+    """
+
+    shape: tuple[int, int]
+    size: tuple[int, int]
+
+    @classmethod
+    def named(cls, name: str, shape: tuple[int, int]) -> "Cells":
+        """From "pixels", "rows", "columns", "boxes:4" or "boxes:2x8"."""
+        kind, _, detail = name.partition(":")
+        sizes = {"pixels": (1, 1), "rows": (1, shape[1]), "columns": (shape[0], 1), "boxes": (4, 4)}
+        size = lookup(sizes, kind, "measure")
+        if detail:
+            sides = detail.split("x")
+            valid = len(sides) <= 2 and all(side.isdecimal() and int(side) > 0 for side in sides)
+            require(kind == "boxes" and valid, f"cannot measure {name!r}; write it as boxes:4")
+            size = (int(sides[0]), int(sides[-1]))
+        return cls(shape, (min(size[0], shape[0]), min(size[1], shape[1])))
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return -(-self.shape[0] // self.size[0]), -(-self.shape[1] // self.size[1])
+
+    @property
+    def count(self) -> int:
+        return self.grid[0] * self.grid[1]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """(H, W): the cell that each entry belongs to."""
+        rows, columns = np.indices(self.shape)
+        return rows // self.size[0] * self.grid[1] + columns // self.size[1]
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """(..., count) to (..., H, W): each entry gets its cell's value."""
+        return values[..., self.labels]
+
+    def mask(self, indices: np.ndarray) -> np.ndarray:
+        """(..., k) cell numbers to the (..., H, W) entries that they cover."""
+        chosen = np.zeros((*indices.shape[:-1], self.count), bool)
+        np.put_along_axis(chosen, indices, True, axis=-1)
+        return self.spread(chosen)
+
+    def tiles(self, planes: Tensor) -> Tensor:
+        """(..., H, W, K) to (..., count, D), with zeros past the edges. NumPy in, NumPy out."""
+        library = np if isinstance(planes, np.ndarray) else ops
+        lead, (rows, columns), (a, b) = tuple(planes.shape[:-3]), self.grid, self.size
+        extra = [(0, rows * a - self.shape[0]), (0, columns * b - self.shape[1])]
+        if extra != [(0, 0), (0, 0)]:
+            planes = library.pad(planes, [(0, 0)] * len(lead) + extra + [(0, 0)])
+        blocks = library.reshape(planes, (-1, rows, a, columns, b * planes.shape[-1]))
+        return library.reshape(library.swapaxes(blocks, 2, 3), (*lead, self.count, -1))
+
+    def total(self, plane: np.ndarray) -> np.ndarray:
+        """(..., H, W) to (..., count): the sum over each cell."""
+        return self.tiles(plane[..., None]).sum(-1)
+
+    def mean(self, plane: np.ndarray) -> np.ndarray:
+        return self.total(plane) / self.total(np.ones(self.shape, np.float32))
+
+    def distance_from_centre(self) -> np.ndarray:
+        """(count,), in half-planes. Of two cells equally far, the lower is a little nearer."""
+        rows, columns = ((np.arange(n) - n // 2 + 0.01) / n for n in self.grid)
+        return 2 * np.hypot(rows[:, None], columns).ravel()

@@ -1,0 +1,86 @@
+"""The file of a saved acquisition: docs/formats.md describes it."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ads.errors import reading, require
+from ads.io.archive import prefixed, read_archive, section, write_archive
+from ads.loading import load_prior
+from ads.loop import Loop, State
+from ads.ops.backend import to_numpy
+from ads.policies.fixed import MaskPolicy
+from ads.priors.base import Prior
+from ads.sampling.guidance import Particles
+from ads.sampling.settings import Settings
+from ads.sensing import Measured, MultiCoil
+from ads.units import Units, as_complex, as_pairs
+
+
+def write_snapshot(
+    path: str | Path, loop: Loop, state: State, options: dict[str, Any], standing: dict[str, Any]
+) -> None:
+    plan, sensor, units = loop.plan, loop.plan.sensor, state.units
+    if Path(path).exists():
+        read_archive(path, "acquisition")  # replace only an earlier save, never another file
+    names = ("measure", "policy", "budget", "initial", "noise", "shape")
+    described = plan.described()
+    options = options | {name: described[name] for name in names} | {"seed": loop.seeds[0]}
+    given = {"available": plan.available, "start_noise": loop.start}
+    if isinstance(plan.policy, MaskPolicy):
+        given["policy"] = plan.policy.chosen
+    if isinstance(sensor, MultiCoil):
+        options["coils"] = sensor.coils
+        given["coil_maps"] = None if sensor.maps is None else as_pairs(sensor.maps)
+    arrays = {"order": state.order} | prefixed("given", given)
+    arrays |= prefixed("measured", state.measured._asdict())
+    arrays |= prefixed("particles", state.particles._asdict() if state.particles else {})
+    scale = complex(np.ravel(units.scale)[0]) if units else 0j
+    header = {
+        "prior": {"source": plan.prior.source, "fingerprint": plan.prior.fingerprint},
+        "options": options,
+        "settings": asdict(plan.settings),
+        "units": units and [units.offset, scale.real, scale.imag, units.is_complex, units.gain],
+        "tick": state.tick,
+        "standing": standing,
+    }
+    kept = {name: np.asarray(to_numpy(a)) for name, a in arrays.items() if a is not None}
+    write_archive(path, "acquisition", kept, header)
+
+
+def read_snapshot(
+    path: str | Path, prior: Prior | None, own: dict[str, Any]
+) -> tuple[dict[str, Any], State, dict[str, Any]]:
+    """The options that rebuild the acquisition, its state, and what `standing` was saved."""
+    arrays, header = read_archive(path, "acquisition")
+    with reading(path, "a saved acquisition"):
+        require(prior or header["prior"]["source"], "this acquisition's prior has no file; pass it")
+        prior = prior or load_prior(header["prior"]["source"])
+        require(
+            prior.fingerprint == header["prior"]["fingerprint"],
+            f"{path} was begun with other weights than {prior.name}'s; pass the same prior",
+        )
+        options = header["options"] | section(arrays, "given") | own
+        for name in ("policy", "measure"):
+            custom = isinstance(options[name], str) and options[name] == "custom"
+            require(not custom, f"{path} was begun with a {name} of your own; pass it as {name}=")
+        if "given/coil_maps" in arrays:
+            options["coil_maps"] = np.moveaxis(as_complex(arrays["given/coil_maps"]), -1, 0)
+        options |= {"prior": prior, "preset": Settings().changed(header["settings"])}
+        units, particles = None, section(arrays, "particles")
+        if header["units"]:
+            offset, real, imaginary, is_complex, gain = header["units"]
+            scale = np.full((1, 1, 1, 1), complex(real, imaginary)) if is_complex else float(real)
+            units = Units(float(offset), scale, is_complex, float(gain))
+        measured = Measured(**section(arrays, "measured"))
+        saved = Particles(**particles) if particles else None
+        standing = {
+            name: header["standing"][name] for name in ("pending", "stopped", "extra_steps")
+        }
+        return (
+            options,
+            State(arrays["order"], measured, units, saved, int(header["tick"])),
+            standing,
+        )

@@ -1,0 +1,1 @@
+"""Target discovery: spend the budget on the cells that hold targets."""

@@ -1,0 +1,45 @@
+"""From files of images and masks to a folder of results."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ads.io.results import write_result
+from ads.io.source import Source
+from ads.metrics import mean_and_error
+from ads.priors.base import Prior
+from ads.tasks.discovery.simulation import discover
+from ads.tasks.files import costs, read_images
+
+
+def discover_files(
+    prior: Prior, sources: Iterable[Source], targets: np.ndarray, folder: Path, **options: Any
+) -> str:
+    """Returns a line that sums the search up. Scenes with no target are left out of its mean."""
+    images, names = read_images(prior, sources)
+    result = discover(prior, images, targets, progress=True, **options)
+    assert result.success is not None and result.target_cells is not None
+    judged = result.success[result.target_cells > 0]
+    success, error = mean_and_error(judged) if len(judged) else (None, None)
+    summary = {
+        "metrics": {"success_rate": success},
+        "standard_errors": {"success_rate": error},
+        "scenes_with_targets": len(judged),
+        "carry": bool(options.get("carry")),
+    }
+    arrays = {name: array for name, array in result.arrays().items() if name != "samples"}
+    write_result(folder, arrays, summary | costs(result, names))
+    if result.history:
+        from ads.plots import save_figure
+        from ads.tasks.discovery.pictures import animate_search, search_figure
+
+        save_figure(search_figure(result), folder / "result.png")
+        animate_search(result, folder / "acquisition.gif")
+    rate = (
+        f"success rate {success:.3f} in the {len(judged)} with targets"
+        if len(judged)
+        else "no target"
+    )
+    return f"{len(names)} scene{'s' * (len(names) > 1)} in {result.seconds:.2f} s: {rate}. Written to {folder}"

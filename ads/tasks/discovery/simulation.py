@@ -1,0 +1,106 @@
+"""Searching scenes whose targets are known."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from ads.errors import require
+from ads.inputs import InputRange, as_stack, numeric
+from ads.ops.image import resize
+from ads.priors.base import Prior
+from ads.simulation import seeds_for
+from ads.tasks.discovery.evidence import Appraisal, Evidence, Strategy
+from ads.tasks.discovery.reward import RewardModel
+from ads.tasks.discovery.search import Discovery, SearchResult
+
+
+def discover(
+    prior: Prior,
+    images: Any,
+    targets: Any,
+    cell: int = 4,
+    budget: int | str | None = None,
+    *,
+    policy: str | Strategy = "joint",
+    target_class: int | None = None,
+    carry: bool = False,
+    seed: int | Sequence[int] = 0,
+    value_range: Sequence[float] | None = None,
+    record: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> SearchResult:
+    """Simulate a search of one image, or of each in a stack, for what its `targets` mask marks.
+
+    The policy "oracle" knows the mask, and shows the most that any search could find. With
+    `carry`, each scene starts from the reward model that the earlier ones left.
+    """
+    stack, single = as_stack(images, prior)
+    masks = _masks(targets, stack.shape[:3], target_class)
+    units, shape = InputRange(stack, prior, value_range), options.get("shape") or prior.shape[:2]
+    if carry:
+        options.setdefault("reward", RewardModel())
+    results = []
+    scenes = zip(stack, masks, seeds_for(seed, len(stack)), strict=True)
+    for image, mask, own_seed in tqdm(scenes, total=len(stack), disable=None if progress else True):
+        image, mask = (resize(a.astype(np.float32), tuple(shape)) for a in (image, mask[..., None]))  # type: ignore[arg-type]
+        labels = np.clip(mask[..., 0], 0, 1)
+        search = Discovery(
+            prior,
+            cell,
+            budget,
+            policy=_oracle(labels) if policy == "oracle" else policy,
+            seed=own_seed,
+            value_range=units.span,
+            record=record and not results,
+            **options,
+        )
+        while not search.done:
+            request = search.ask()
+            units.saw(image[request.mask])
+            search.tell(image[request.mask], labels[request.mask].mean())
+        result = search.result()
+        holding = np.sum((search.cells.total(labels) > 0) & search.allowed)
+        success = result.fractions.sum() / max(min(len(result.order), holding), 1)
+        judged = {"success": np.asarray(success), "target_cells": np.asarray(holding)}
+        results.append(replace(result, target=image, labels=labels, **judged))  # type: ignore[arg-type]
+    units.confirm()
+    return results[0] if single else _stacked(results, seed)
+
+
+def _oracle(labels: np.ndarray) -> Strategy:
+    def oracle(evidence: Evidence) -> Appraisal:
+        fractions = evidence.belief.cells.mean(labels)
+        return Appraisal(fractions, None, fractions)
+
+    return oracle
+
+
+def _masks(targets: Any, shape: tuple[int, ...], target_class: int | None) -> np.ndarray:
+    labels = numeric(targets, "the target mask")
+    given = labels.shape
+    require(
+        given in (shape, (*shape, 1)) or (shape[0] == 1 and given in (shape[1:], (*shape[1:], 1))),
+        f"the target masks are {given}, and the images {shape}; give each image a mask of its size",
+    )
+    require(np.isfinite(labels).all(), "the target mask holds NaN; replace it with 0")
+    if target_class is not None:
+        return labels.reshape(shape) == target_class
+    values = np.unique(labels[labels != 0])
+    require(
+        len(values) <= 1,
+        f"the masks hold the classes {values[:8].tolist()}; choose one with target_class (--class)",
+    )
+    return labels.reshape(shape) != 0
+
+
+def _stacked(results: list[SearchResult], seed: int | Sequence[int]) -> SearchResult:
+    arrays: dict[str, Any] = {
+        n: np.stack([getattr(r, n) for r in results]) for n in results[0].arrays()
+    }
+    times = {n: sum(getattr(r, n) for r in results) for n in ("seconds", "compile_seconds")}
+    settings = results[0].settings | {"seed": np.asarray(seed).tolist()}
+    return replace(results[0], **arrays, **times, settings=settings)

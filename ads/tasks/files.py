@@ -1,0 +1,134 @@
+"""From input files to a folder of results."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ads.errors import require
+from ads.inputs import as_stack
+from ads.io.read import read_source, stem
+from ads.io.results import write_result
+from ads.io.source import Source
+from ads.io.stacks import stack_sources
+from ads.io.volumes import as_slices, write_fastmri, write_nifti
+from ads.metrics import mean_and_error, quality
+from ads.ops.fourier import to_kspace
+from ads.priors.base import Prior
+from ads.result import Result
+from ads.simulation import run
+
+
+def read_images(prior: Prior, sources: Iterable[Source]) -> tuple[np.ndarray, list[str]]:
+    return stack_sources(
+        sources, lambda data: as_stack(data, prior)[0], lambda _: prior.shape[:2], prior.shape[2]
+    )
+
+
+def run_images(prior: Prior, sources: Iterable[Source], folder: Path, **options: Any) -> list[str]:
+    images, names = read_images(prior, sources)
+    return [save(run(prior, images, progress=True, **options), folder, names)]
+
+
+def run_volumes(
+    prior: Prior,
+    sources: Iterable[Source],
+    folder: Path,
+    kspace: bool = False,
+    coil_axis: int | None = None,
+    slice_axis: int | None = None,
+    maps_file: str | None = None,
+    **options: Any,
+) -> Iterator[str]:
+    """Single slices of one size make one stack. Several volumes get a subfolder each."""
+    if maps_file:
+        maps = as_slices(read_source(maps_file), False, coil_axis, slice_axis).data
+        require(1 in maps.shape[:2], f"{maps_file} must hold one slice's coil maps")
+        options["coil_maps"] = maps.reshape(-1, *maps.shape[2:])
+    volumes = _joined(as_slices(source, kspace, coil_axis, slice_axis) for source in sources)
+    volume, following, used = next(volumes), next(volumes, None), set()
+    several = following is not None
+    while True:
+        name = stem(volume.path)
+        require(name not in used, f"two inputs are called {name}; rename one, or run them apart")
+        used.add(name)
+        if volume.kspace or volume.data.shape[1] > 1:
+            data = volume.data if volume.kspace else to_kspace(volume.data)
+            result = run(prior, data, kspace=True, progress=True, **options)
+        else:
+            result = run(prior, volume.data[:, 0, ..., None], progress=True, **options)
+        assert result.magnitude is not None
+        place = folder / name if several else folder
+        write_nifti(place / "magnitude.nii.gz", result.magnitude, volume)
+        write_nifti(place / "std.nii.gz", result.std[..., 0], volume)
+        write_fastmri(folder / "reconstructions" / f"{name}.h5", result.magnitude, volume)
+        names = [f"{name}[{i}]" for i in range(len(volume.data))]
+        yield save(result, place, names, {"simulated_kspace": not volume.kspace})
+        if following is None:
+            return
+        volume, following = following, next(volumes, None)
+
+
+def _joined(volumes: Iterable[Source]) -> Iterator[Source]:
+    """Runs of like single slices, which have no header of their own, become one volume."""
+    alike: list[Source] = []
+
+    def kind(volume: Source) -> object:
+        plain = len(volume.data) == 1 and volume.header is None and volume.field_of_view is None
+        return (volume.data.shape, volume.kspace) if plain else object()
+
+    def whole() -> Source:
+        data = np.concatenate([v.data for v in alike]) if len(alike) > 1 else alike[0].data
+        return replace(alike[0], data=data)
+
+    for volume in volumes:
+        if alike and kind(volume) != kind(alike[0]):
+            yield whole()
+            alike = []
+        alike.append(volume)
+    yield whole()
+
+
+def save(
+    result: Result, folder: Path, names: Sequence[str], notes: dict[str, Any] | None = None
+) -> str:
+    """Write a stack's result, with pictures if it was recorded. Returns a line that sums it up."""
+    assert result.target is not None
+    span = result.value_range and result.value_range[1] - result.value_range[0]
+    starts = range(0, len(result.target), 256)
+    parts = [quality(result.target[i : i + 256], result.image[i : i + 256], span) for i in starts]
+    scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    totals = {name: mean_and_error(values) for name, values in scores.items()}
+    summary = {
+        "metrics": {name: mean for name, (mean, _) in totals.items()},
+        "standard_errors": {name: error for name, (_, error) in totals.items()},
+        **(notes or {}),
+        **costs(result, names),
+    }
+    arrays = {name: array for name, array in result.arrays().items() if name != "samples"}
+    write_result(folder, arrays | scores, summary)
+    if result.history:
+        from ads.animation import animate
+        from ads.plots import overview, save_figure
+
+        save_figure(overview(result, names if len(names) > 1 else ()), folder / "result.png")
+        animate(result, folder / "acquisition.gif")
+    return (
+        f"{len(names)} input{'s' * (len(names) > 1)} in {result.seconds:.2f} s: "
+        f"MAE {totals['mae_normalised'][0]:.4f} on [-1, 1], PSNR {totals['psnr'][0]:.1f} dB, "
+        f"SSIM {totals['ssim'][0]:.3f}. Written to {folder}"
+    )
+
+
+def costs(result: Result, names: Sequence[str]) -> dict[str, Any]:
+    """What every summary.json holds."""
+    return {
+        "settings": result.settings | {"value_range": result.value_range},
+        "network_calls": result.network_calls,
+        "compile_seconds": result.compile_seconds,
+        "seconds": result.seconds,
+        "count": len(names),
+        "inputs": list(names),
+    }

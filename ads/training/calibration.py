@@ -1,0 +1,2 @@
+def calibrated(prior, data):
+    return prior

@@ -1,0 +1,91 @@
+"""Training data: split, brought to the prior's size and range, and drawn in batches."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ads import limits
+from ads.errors import lookup, require
+from ads.inputs import numeric
+from ads.ops.image import resize
+from ads.training.augment import AUGMENTATIONS
+from ads.training.recipe import Recipe
+from ads.units import Units, training_range
+
+LARGEST_SIDE = 128
+
+
+def as_signals(data: Any, channel_axis: int | None = None) -> np.ndarray:
+    """(N, H, W, C) from a stack of images, or of 1-D signals, which are one pixel high."""
+    array = numeric(data, "the data")
+    shape = array.shape
+    require(2 <= array.ndim <= 4, f"the data has shape {shape}; give a stack of signals or images")
+    if channel_axis is not None:
+        valid = -array.ndim < channel_axis < array.ndim and channel_axis and array.ndim > 2
+        require(valid, f"the channel axis of shape {shape} cannot be {channel_axis}")
+        array = np.moveaxis(array, channel_axis, -1)
+    else:
+        clear = {2: True, 3: shape[-1] > 4 or shape[-1] == 1, 4: shape[-1] <= 4}[array.ndim]
+        require(
+            clear, f"the data has shape {shape}; say which axis is channels with --channel-axis"
+        )
+        array = array if array.ndim == 4 or shape[-1] == 1 else array[..., None]
+    return array[:, None] if array.ndim == 3 else array
+
+
+def working_size(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Large images are shrunk, unless a size is asked for: they would take hours to learn."""
+    factor = 1 if shape[0] == 1 else min(LARGEST_SIDE / max(shape), 1)
+    return max(round(shape[0] * factor), 1), max(round(shape[1] * factor), 1)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """`signals` is (N, H, W, C) in the data's own units, and is read only a batch at a time."""
+
+    signals: Any
+    recipe: Recipe
+    value_range: tuple[float, float]
+    training: np.ndarray
+    validation: np.ndarray
+
+    @classmethod
+    def split(cls, signals: Any, recipe: Recipe) -> "TrainingData":
+        """Hold out the last `recipe.validation` signals, or else a random twentieth."""
+        count = len(signals)
+        held = recipe.validation or min(max(count // 20, 1), 500)
+        require(count > held, f"{count} signals are too few to train on; give a folder or a stack")
+        size = recipe.size or working_size(signals.shape[1:3])
+        recipe = replace(recipe, size=(1 if signals.shape[1] == 1 else size[0], size[-1]))
+        limits.check_signal_shape((size[0], size[-1], signals.shape[3]))
+        order = np.arange(count)
+        if not recipe.validation:
+            np.random.default_rng(recipe.seed).shuffle(order)
+        value_range = training_range(signals, recipe.value_range)
+        return cls(signals, recipe, value_range, order[:-held], np.sort(order[-held:]))
+
+    @property
+    def is_complex(self) -> bool:
+        return self.signals.dtype.kind == "c" or "mri" in self.recipe.augment
+
+    def prepared(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """These signals as the network sees them."""
+        units = Units.of_range(self.value_range, self.signals.dtype.kind == "c")
+        batch = units.to_prior(self.signals[indices])
+        assert self.recipe.size is not None
+        batch = resize(batch, (self.recipe.size[0], self.recipe.size[1]))
+        if not units.is_complex:
+            batch = np.clip(batch, -1, 1)
+        for name in self.recipe.augment:
+            batch = lookup(AUGMENTATIONS, name, "augmentation")(batch, rng)
+        return batch
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        indices = rng.choice(self.training, count, replace=count > len(self.training))
+        return self.prepared(np.sort(indices), rng)
+
+    def fingerprint(self) -> str:
+        some = np.ascontiguousarray(self.signals[np.sort(self.training[:256])])
+        return hashlib.sha256(some.tobytes() + repr(self.signals.shape).encode()).hexdigest()[:16]

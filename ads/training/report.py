@@ -1,0 +1,23 @@
+"""A picture of what training gave."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ads.plots import as_rgb, show
+from ads.priors.base import Prior
+from ads.sampling.unconditional import draw_samples
+from ads.units import as_complex
+
+
+def training_figure(prior: Prior) -> Figure:
+    figure = Figure(figsize=(10, 3.4), layout="constrained")
+    left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
+    left.suptitle("Samples from the prior")
+    for ax, sample in zip(left.subplots(2, 4).flat, draw_samples(prior, 8), strict=True):
+        rgb = as_rgb(as_complex(sample), (0, 1)) if prior.is_complex else as_rgb(sample, (-1, 1))
+        show(ax, rgb, "")
+    if losses := prior.provenance.get("losses"):
+        ax = right.subplots()
+        ax.plot(np.linspace(0, prior.provenance["steps"], len(losses)), losses)
+        ax.set(xlabel="Step", ylabel="Training loss", yscale="log")
+    return figure

@@ -1,0 +1,141 @@
+"""From signals to a prior."""
+
+import json
+from dataclasses import asdict, replace
+from math import ceil, prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ads.errors import require
+from ads.networks import Network, build_network
+from ads.priors.base import Prior
+from ads.priors.file import save_prior
+from ads.priors.mixture import MixturePrior
+from ads.priors.network import NetworkPrior
+from ads.priors.statistics import Statistics
+from ads.training.augment import crop
+from ads.training.calibration import calibrated
+from ads.training.clustering import fit_mixture
+from ads.training.data import TrainingData, as_signals
+from ads.training.denoising import Denoising
+from ads.training.fit import fit, spread_over_devices
+from ads.training.recipe import Recipe, make_recipe
+
+DEFAULT_MINUTES = 5.0
+STATISTICS_VALUES = 2**24
+MIXTURE_VALUES = 2**26
+
+
+def train(
+    signals: Any,
+    out: str | Path | None = None,
+    recipe: str | Path | None = None,
+    *,
+    start: Prior | None = None,
+    overwrite: bool = False,
+    verbose: bool = False,
+    **changes: Any,
+) -> Prior:
+    """Train a prior on (N, H, W[, C]) images or (N, L) signals. docs/training.md has the settings.
+
+    With `out`, the prior is saved there, and a killed run resumes from a checkpoint beside it.
+    `start` is a prior to fine-tune.
+    """
+    require(not out or overwrite or not Path(out).exists(), f"{out} exists; pass overwrite=True")
+    if start is not None:
+        require(isinstance(start, NetworkPrior), "only a network's prior can be fine-tuned")
+        changes = {"size": start.shape[:2], "network": start.contents()[0]["kind"], **changes}
+    data = TrainingData.split(as_signals(signals), make_recipe(recipe, changes))
+    if verbose:
+        print(
+            f"Training on {len(data.training):,} signals at size {data.recipe.size}, with values "
+            f"from {data.value_range[0]:g} to {data.value_range[1]:g}; "
+            f"{len(data.validation):,} more are held out for calibration.",
+            flush=True,
+        )
+    checkpoint = Path(f"{out}.checkpoint") if out else None
+    prior = calibrated(_fit_prior(data, start, checkpoint, verbose), data)
+    if out and checkpoint:
+        save_prior(prior, out)
+        checkpoint.unlink(missing_ok=True)
+    return prior
+
+
+def _fit_prior(
+    data: TrainingData, start: Prior | None, checkpoint: Path | None, verbose: bool
+) -> Prior:
+    recipe = _with_budget(data.recipe, len(data.training))
+    rng = np.random.default_rng(recipe.seed)
+    values = prod(data.draw(1, rng).shape)
+    sample = data.draw(min(len(data.training), max(STATISTICS_VALUES // values, 16)), rng)
+    statistics = Statistics.of(sample, data.is_complex)
+    described: dict[str, Any] = {
+        "statistics": statistics,
+        "value_range": data.value_range,
+        "data_type": data.signals.dtype.name,
+        "is_complex": data.is_complex,
+        "provenance": {"recipe": asdict(recipe), "signals": len(data.training)},
+    }
+    if recipe.network == "mixture":
+        sample = data.draw(min(len(data.training), MIXTURE_VALUES // values), rng)
+        arrays = fit_mixture(sample, recipe.clusters, recipe.rank, rng)
+        return MixturePrior.from_arrays(arrays, **described)
+
+    with spread_over_devices(recipe.batch):
+        network = _network(recipe, sample, data.is_complex, start)
+        variance = statistics.variance.mean(-1)
+        task = Denoising(network, recipe, float(sample.std()), variance, not data.is_complex)
+
+        def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+            if not recipe.crop:
+                return task.batch(data.draw(recipe.batch, rng), rng)
+            # Augmenting a whole image costs more than cropping it, so each gives two crops.
+            whole = data.draw(ceil(recipe.batch / 2), rng).repeat(2, 0)[: recipe.batch]
+            return task.batch(crop(whole, recipe.crop, rng), rng)
+
+        lasting = replace(recipe, minutes=None, steps=None, epochs=None)
+        identity = json.dumps([data.fingerprint(), start and start.fingerprint, asdict(lasting)])
+        progress = fit(network, task.loss, draw, recipe, checkpoint, identity, verbose)
+    parts = np.array_split(progress.losses, min(progress.steps, 200))
+    described["provenance"] |= {
+        "steps": progress.steps,
+        "minutes": round(progress.seconds / 60, 1),
+        "losses": [round(float(part.mean()), 5) for part in parts],
+    }
+    if start is not None:
+        described["provenance"]["fine_tuned_from"] = {"name": start.name, **start.provenance}
+    trained = NetworkPrior(network=network, levels=task.levels, **described)
+    # Rebuilt from what its file will hold, the prior behaves now as it will when it is loaded.
+    settings, weights = trained.contents()
+    trained.network = build_network(**settings)
+    trained.network.assign(weights)
+    return trained
+
+
+def _with_budget(recipe: Recipe, count: int) -> Recipe:
+    if recipe.epochs and not recipe.steps:
+        return replace(recipe, steps=ceil(recipe.epochs * count / recipe.batch))
+    return recipe if recipe.steps or recipe.minutes else replace(recipe, minutes=DEFAULT_MINUTES)
+
+
+def _network(recipe: Recipe, sample: np.ndarray, is_complex: bool, start: Prior | None) -> Network:
+    if start is not None:
+        settings, weights = start.contents()
+        require(
+            settings["channels"] == sample.shape[-1] and start.is_complex == is_complex,
+            f"the data's channels differ from those of {start.name}; convert the data",
+        )
+        network = build_network(**settings)
+        network.assign(weights)
+        return network
+    settings = {"widths": recipe.widths, "depth": recipe.depth, "seed": recipe.seed}
+    if recipe.network == "compact":
+        settings |= {
+            "centre": 0.0 if is_complex else float(sample.mean()),
+            "spread": float(sample.std()),
+            "conditional": bool(recipe.hints) and not is_complex,
+            "line": sample.shape[1] == 1,
+        }
+    return build_network(recipe.network, channels=sample.shape[-1], **settings)

@@ -1,0 +1,86 @@
+"""Between the data's own units and a prior's [-1, 1]."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ads.errors import require
+
+Range = tuple[float, float]
+CONVENTIONS: list[Range] = [(0.0, 1.0), (-1.0, 1.0), (0.0, 255.0)]
+
+
+@dataclass(frozen=True)
+class Units:
+    """data = offset + scale * signal. Complex data is (real, imaginary) channels to a prior.
+
+    `gain` is the instrument's own, which measurements carry and the reconstruction does not.
+    """
+
+    offset: float
+    scale: Any
+    is_complex: bool = False
+    gain: float = 1.0
+
+    @classmethod
+    def of_range(cls, value_range: Sequence[float], is_complex: bool = False) -> "Units":
+        low, high = checked_range(value_range)
+        return cls(0.0, high, True) if is_complex else cls((high + low) / 2, (high - low) / 2)
+
+    def to_prior(self, data: np.ndarray) -> np.ndarray:
+        signal = (data - self.offset) / self.scale
+        return as_pairs(signal) if self.is_complex else signal.astype(np.float32)
+
+    def to_data(self, signal: np.ndarray) -> np.ndarray:
+        signal = as_complex(signal) if self.is_complex else signal
+        data = self.offset + self.scale / self.gain * signal
+        return data.astype(np.complex64 if self.is_complex else np.float32)
+
+
+def as_pairs(values: np.ndarray) -> np.ndarray:
+    """Complex (..., C) as real (..., 2 C), each real part followed by its imaginary part."""
+    return np.ascontiguousarray(values, np.complex64).view(np.float32)
+
+
+def as_complex(pairs: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(pairs, np.float32).view(np.complex64)
+
+
+def brightness(magnitude: np.ndarray) -> float:
+    """The typical magnitude of what is bright, however much empty space surrounds it."""
+    peak = float(magnitude.max())
+    power = (magnitude / peak) ** 2 if peak else np.ones(1)
+    return peak * float(np.sqrt(np.sum(power**2) / np.sum(power)))
+
+
+def checked_range(value_range: Sequence[float]) -> Range:
+    valid = len(value_range) == 2 and -np.inf < value_range[0] < value_range[1] < np.inf
+    require(valid, f"the value range {value_range} must be two finite numbers, the lower first")
+    return float(value_range[0]), float(value_range[1])
+
+
+def extremes(signals: Any) -> Range:
+    """The least and greatest value (or magnitude), read a part at a time."""
+    low, high = np.inf, -np.inf
+    for start in range(0, len(signals), 256):
+        part = np.asarray(signals[start : start + 256])
+        require(np.isfinite(part).all(), "the input holds NaN or infinite values; replace them")
+        part = np.abs(part) if part.dtype.kind == "c" else part
+        low, high = min(low, float(part.min())), max(high, float(part.max()))
+    return low, high
+
+
+def training_range(signals: Any, given: Sequence[float] | None) -> Range:
+    """The range that a new prior maps onto [-1, 1]: the usual one that the data fills, or its own."""
+    low, high = extremes(signals)
+    if given is not None:
+        return checked_range(given)
+    require(low < high, f"every value in the data is {low:g}; there is nothing to learn")
+    if signals.dtype.kind == "c":
+        return 0.0, high
+    for start, end in [*CONVENTIONS, (0.0, 65535.0)]:
+        if start <= low and high <= end and high - low > (end - start) / 2:
+            return start, end
+    return low, high

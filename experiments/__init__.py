@@ -1,0 +1,1 @@
+"""The experiments. Run each from the checkout: python -m experiments.NAME --help."""

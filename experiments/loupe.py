@@ -1,0 +1,100 @@
+"""LOUPE (Bahadir et al., 2020): one probability a line, learned together with a U-Net."""
+
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import ops
+
+from ads.io.archive import prefixed, read_archive, section, write_archive
+from ads.networks import CompactUNet
+from ads.ops.backend import Tensor, jit, to_numpy
+from ads.ops.fourier import centred_fft2, to_image, to_kspace
+from ads.sensing.phase import with_smooth_phase
+from ads.training.fit import fit
+from ads.training.recipe import Recipe
+from ads.units import as_pairs, brightness
+from experiments.evaluation import Row
+from experiments.mri_scores import scored
+from experiments.sweep import Arrays
+
+PROBABILITY_SLOPE, DRAW_SLOPE = 5.0, 12.0
+# The last part of training has the thresholded mask, so that the network knows it.
+RELAXED_SHARE = 0.4
+
+
+class Loupe(keras.Model):
+    def __init__(self, lines: int, budget: int) -> None:
+        super().__init__()
+        self.budget, self.unet = budget, CompactUNet(2, (32, 64, 96))
+        start = 0.4 - np.abs(np.linspace(-1.2, 1.2, lines, dtype=np.float32))
+        self.logits = self.add_weight((lines,), lambda *_, **__: start)
+        self.built = True
+
+    def probabilities(self) -> Tensor:
+        """Rescaled so that the expected number of lines is the budget."""
+        raw = ops.sigmoid(PROBABILITY_SLOPE * ops.convert_to_tensor(self.logits))
+        mean, wanted = ops.mean(raw), self.budget / raw.shape[0]
+        return ops.where(
+            mean > wanted, raw * wanted / mean, 1 - (1 - raw) * (1 - wanted) / (1 - mean)
+        )
+
+    def chosen(self) -> np.ndarray:
+        ranks = np.argsort(np.argsort(-to_numpy(self.logits.value)))
+        return (ranks < self.budget).astype(np.float32)
+
+    def call(self, kspace: Tensor, lines: Tensor) -> Tensor:
+        """(N, H, W, 2) k-space and (N or 1, W) line weights to (N, H, W) magnitudes."""
+        image = centred_fft2(kspace * lines[:, None, :, None], inverse=True)
+        change = self.unet.unet(3 * image, ops.ones((1, 1, 1, 1)))[..., 0]
+        return ops.sqrt(ops.sum(image**2, -1) + 1e-8) + 0.1 * change
+
+
+def normalised(kspace: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N, H, W) k-space as pairs, scaled by its four central lines; and the scales."""
+    centre = np.abs(np.arange(kspace.shape[-1]) - kspace.shape[-1] // 2 + 0.5) < 2
+    scales = np.float32([2 * brightness(np.abs(image)) or 1 for image in to_image(kspace * centre)])
+    return as_pairs((kspace / scales[:, None, None])[..., None]), scales[:, None, None]
+
+
+def train_loupe(slices: np.ndarray, budget: int, steps: int, path: Path) -> None:
+    """On (N, H, W) magnitudes with simulated phase."""
+    model = Loupe(slices.shape[2], budget)
+
+    def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        # Rows are independent under line sampling, so a band of them is a cheaper example.
+        band = min(32, slices.shape[1])
+        images = with_smooth_phase(slices[rng.integers(len(slices), size=12)], rng.integers(2**31))
+        scales = normalised(to_kspace(images))[1]
+        tops = rng.integers(slices.shape[1] - band + 1, size=len(images))
+        images = np.stack(
+            [x[top : top + band] for x, top in zip(images / scales, tops, strict=True)]
+        )
+        chance = rng.random((len(images), slices.shape[2]), np.float32)
+        return as_pairs(to_kspace(images)[..., None]), np.abs(images), chance
+
+    def relaxed(kspace: Tensor, truth: Tensor, chance: Tensor) -> Tensor:
+        lines = ops.sigmoid(DRAW_SLOPE * (model.probabilities() - chance))
+        return ops.abs(model(kspace, lines) - truth)
+
+    first = max(round(RELAXED_SHARE * steps), 1)
+    fit(model, relaxed, draw, Recipe(steps=first))
+    lines = model.chosen()[None]
+
+    def fixed(kspace: Tensor, truth: Tensor, chance: Tensor) -> Tensor:
+        return ops.abs(model(kspace, ops.convert_to_tensor(lines)) - truth)
+
+    model.logits.trainable = False
+    fit(model, fixed, draw, Recipe(steps=max(steps - first, 1), seed=1))
+    arrays = prefixed("weights", model.unet.arrays()) | {"lines": lines}
+    write_archive(path, "checkpoint", arrays, {"identity": f"LOUPE, {steps} steps"})
+
+
+def score_loupe(row: Row, kspace: np.ndarray, seeds: list[int]) -> Arrays:
+    arrays, _ = read_archive(row.options["file"], "checkpoint")
+    model, lines = Loupe(kspace.shape[-1], row.budget), arrays["lines"]
+    model.unet.assign(section(arrays, "weights"))
+    pairs, scales = normalised(kspace[:, 0] * lines)
+    magnitude = np.maximum(to_numpy(jit(model, model.weights)(pairs, lines)), 0) * scales
+    mask = np.broadcast_to(lines[:, None] > 0, magnitude.shape)
+    return scored(kspace, magnitude, mask) | {"calls": np.ones(len(kspace))}

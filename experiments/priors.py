@@ -1,0 +1,54 @@
+"""Train one of the priors under models/ again, from its recipe."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import ads
+from ads.catalogue import PRIOR_FILE, SAMPLES
+from experiments.data import load_images, local_array
+from experiments.discovery import AERIAL, TUMOURS
+
+MODELS = Path(__file__).parents[1] / "models"
+
+
+def digits() -> np.ndarray:
+    """The training digits, less those that ship as samples."""
+    shipped = {digit.tobytes() for digit in np.load(SAMPLES / "digits.npy")}
+    images = load_images("mnist", "train")
+    return images[[image.tobytes() not in shipped for image in images]]
+
+
+def cats() -> np.ndarray:
+    extra = local_array("afhq_cats/afhq_cats_extra.npz", "train")
+    return np.concatenate([extra, load_images("cats", "train")])
+
+
+DATA: dict[str, Callable[[], np.ndarray]] = {
+    "mnist": digits,
+    "mnist-ddim": digits,
+    "brain-mri": lambda: load_images("ixi", "train"),
+    "cats": cats,
+    "aerial": lambda: local_array(AERIAL, "train"),
+    "brain-tumour": lambda: local_array(TUMOURS, "train"),
+    "celeba": lambda: load_images("celeba", "train"),
+}
+
+
+def main() -> None:
+    parser = ArgumentParser("python -m experiments.priors", description=__doc__)
+    parser.add_argument("name", choices=DATA)
+    parser.add_argument("--recipe", help="'paper', or a YAML file; default: the prior's own")
+    parser.add_argument("--out", help="default: the prior's file under models/")
+    parser.add_argument("--overwrite", action="store_true")
+    arguments = parser.parse_args()
+    folder = MODELS / arguments.name
+    out, recipe = arguments.out or folder / PRIOR_FILE, arguments.recipe or folder / "recipe.yaml"
+    size = {"size": 32} if "mnist" in arguments.name else {}
+    ads.train(DATA[arguments.name](), out, recipe, overwrite=arguments.overwrite, verbose=True, **size)  # type: ignore[arg-type]
+
+
+if __name__ == "__main__":
+    main()

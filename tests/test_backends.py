@@ -1,0 +1,70 @@
+"""Each backend runs in its own process."""
+
+import numpy as np
+import pytest
+
+from tests.conftest import python
+
+SCRIPT = """
+import sys, numpy as np, ads
+from ads.catalogue import SAMPLES
+from ads.sensing.phase import with_smooth_phase
+
+digits, out = np.load(SAMPLES / "digits.npy"), {}
+mnist, few = ads.load_prior("mnist"), {"steps": 6, "particles": 2}
+for guidance in ("conditional", "gaussian", "moment-matching", "ddrm"):
+    options = {"guidance": guidance, "iterations": 1, "policy": "random", **few}
+    out[guidance] = ads.run(mnist, digits[:2], budget=200, **options).mean / 255
+out["order"] = ads.run(mnist, digits[0], "columns", 4, **few).order
+coils = np.fft.fftshift(np.fft.fft2(with_smooth_phase(digits[[0, 0]])), (1, 2))[None]
+options = {"kspace": True, "iterations": 2, "policy": "low-to-high", **few}
+out["mri"] = ads.run(ads.load_prior("brain-mri"), coils, "kspace-lines", 14, **options).magnitude / 1e4
+
+small = {"widths": (8, 16), "batch": 8, "steps": 40, "learning_rate": 0.01, "calibrate": False}
+trained = ads.train(digits, sys.argv[1] + ".safetensors", size=(16, 16), **small)
+losses = trained.provenance["losses"]
+assert np.mean(losses[-10:]) < 0.8 * np.mean(losses[:5]), losses
+np.savez(sys.argv[1], **out)
+"""
+
+
+@pytest.fixture(scope="module")
+def on_jax(tmp_path_factory):
+    path = tmp_path_factory.mktemp("jax") / "out"
+    python("-c", SCRIPT, path, KERAS_BACKEND="jax")
+    return dict(np.load(f"{path}.npz"))
+
+
+@pytest.mark.parametrize("backend", ["torch", "tensorflow"])
+def test_ops_and_reference(backend):
+    files = "tests/test_ops.py", "tests/test_reference.py"
+    assert " passed" in python("-m", "pytest", "-qx", *files, KERAS_BACKEND=backend)
+
+
+@pytest.mark.parametrize("backend", ["torch", "tensorflow"])
+def test_results_match_jax_and_training_works(backend, on_jax, tmp_path):
+    import ads
+
+    python("-c", SCRIPT, tmp_path / "out", KERAS_BACKEND=backend)
+    for name, array in np.load(tmp_path / "out.npz").items():
+        np.testing.assert_allclose(array, on_jax[name], atol=5e-3, err_msg=name)
+    assert ads.load_prior(tmp_path / "out.safetensors").shape == (16, 16, 1)
+
+
+def test_several_devices_give_one_devices_results(tmp_path):
+    script = """
+import sys, numpy as np, ads
+from ads.catalogue import SAMPLES
+from ads.ops.backend import devices
+digits = np.load(SAMPLES / "digits.npy")
+small = {"widths": (8, 16), "batch": 8, "steps": 6, "hints": (), "calibrate": False}
+prior = ads.train(digits, size=(16, 16), **small)
+mean = ads.run(prior, digits[:5], budget=40, policy="random", steps=4, iterations=1, seed=range(5)).mean
+np.savez(sys.argv[1], mean=mean, devices=len(devices()))
+"""
+    for count in (1, 4):
+        flags = f"--xla_force_host_platform_device_count={count}"
+        python("-c", script, tmp_path / str(count), KERAS_BACKEND="jax", XLA_FLAGS=flags)
+    one, four = np.load(tmp_path / "1.npz"), np.load(tmp_path / "4.npz")
+    assert four["devices"] == 4
+    np.testing.assert_allclose(four["mean"], one["mean"], atol=0.5)

@@ -1,0 +1,70 @@
+"""The shape of the project: its imports, its wheel and its docs."""
+
+import ast
+import re
+import shutil
+import zipfile
+
+import pytest
+
+from tests.conftest import ROOT, python
+
+LAYERS = [
+    "errors limits fields units ops catalogue",
+    "networks metrics io",
+    "priors inputs",
+    "sensing baselines",
+    "sampling loading",
+    "policies",
+    "plan loop result reconstruction stopping snapshot acquisition simulation plots animation",
+    "training",
+    "tasks",
+    "cli __main__ __init__",
+]
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_run_one_way_and_one_file_names_the_backends():
+    height = {name: i for i, layer in enumerate(LAYERS) for name in layer.split()}
+    for file in (ROOT / "ads").rglob("*.py"):
+        own = file.relative_to(ROOT / "ads").with_suffix("").parts
+        for name in imports(file):
+            package, *rest = name.split(".")
+            assert package not in ("jax", "torch", "tensorflow") or own == ("ops", "backend"), file
+            assert package != "ads" or not rest or height[rest[0]] <= height[own[0]], (file, name)
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
+    source = tmp_path / "source"
+    junk = shutil.ignore_patterns(".*", "__pycache__", "results", "*.egg-info", "build")
+    shutil.copytree(ROOT, source, ignore=junk)
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = set(wheel.namelist())
+        metadata = wheel.read(next(n for n in names if n.endswith("METADATA"))).decode()
+        wheel.extractall(tmp_path / "site")
+    assert {str(f.relative_to(ROOT)) for f in (ROOT / "ads").rglob("*.py")} <= names
+    assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"ads"}
+    priors = {name.split("/")[2] for name in names if name.endswith(".safetensors")}
+    assert {"mnist", "mnist-ddim", "brain-mri"} <= priors and not priors & {"cats", "brain-tumour"}
+    assert not re.search(r"Requires-Dist: (torch|tensorflow)[^;\n]*\n", metadata)
+    script = "import ads.cli; print(ads.__file__); ads.cli.main(['demo'])"
+    printed = python("-c", script, cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
+    assert (
+        str(tmp_path / "site") in printed and (tmp_path / "results/demo-1/acquisition.gif").exists()
+    )
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/discovery.md"])
+def test_the_docs_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})

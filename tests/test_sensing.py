@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ads.ops.backend import to_numpy
+from ads.ops.fourier import to_kspace
+from ads.sensing import Cells, make_sensor
+from ads.sensing.coils import estimate_maps
+
+
+def test_cells_of_a_plane_that_is_not_square():
+    plane = np.arange(15.0).reshape(3, 5)
+    assert Cells.named("columns", (3, 5)).total(plane).tolist() == [15, 18, 21, 24, 27]
+    assert Cells.named("rows", (3, 5)).total(plane).tolist() == [10, 35, 60]
+    boxes = Cells.named("boxes:2", (3, 5))
+    assert boxes.total(plane).tolist() == [12, 20, 13, 21, 25, 14]
+    assert plane[boxes.mask(np.array([1, 5]))].tolist() == [2, 3, 7, 8, 14]
+
+
+@given(*[st.integers(1, 9)] * 4)
+def test_cells_tile_the_plane_once(height, width, a, b):
+    cells = Cells.named(f"boxes:{a}x{b}", (height, width))
+    masks = cells.mask(np.arange(cells.count)[:, None])
+    assert (masks.sum(0) == 1).all()
+    np.testing.assert_array_equal(cells.total(masks) > 0, np.eye(cells.count))
+
+
+@pytest.mark.parametrize(
+    ("measure", "coils"), [("pixels", 1), ("kspace-lines", 1), ("kspace-rows", 3)]
+)
+def test_adjoint(rng, measure, coils):
+    sensor = make_sensor(measure, (6, 5), coils)
+    x, y = (rng.normal(size=(1, 2, 6, 5, k)).astype("f") for k in (2, 2 * coils))
+    maps = rng.normal(size=(1, 1, 6, 5, 2 * coils)).astype("f")
+    _, forward, adjoint = sensor.linearised(x, maps)
+    assert np.vdot(to_numpy(forward(x)), y) == pytest.approx(np.vdot(x, to_numpy(adjoint(y))), 1e-3)
+
+
+def test_coil_maps_come_from_the_measured_centre(head):
+    rows, columns = np.mgrid[-1:1:64j, -1:1:64j]
+    maps = np.stack([np.exp(rows * (1 + 1j)), np.exp(-columns * 1j), np.exp(columns)], -1)
+    maps /= np.linalg.norm(maps, axis=-1, keepdims=True)
+    mask = np.tile(np.abs(np.arange(64) - 32) <= 8, (64, 1))
+    found = estimate_maps(to_kspace(head[..., None] * maps, (0, 1)) * mask[..., None], mask)
+    agreement = np.abs(np.sum(found * maps.conj(), -1))
+    assert np.quantile(agreement[np.abs(head) > 40], 0.02) > 0.99

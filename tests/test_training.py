@@ -1,0 +1,159 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ads
+from ads.catalogue import installed_priors, locate_prior
+from ads.networks import build_network
+from ads.training import fit
+from ads.training.hints import draw_masks
+from ads.training.recipe import make_recipe
+
+SMALL = {"widths": (8, 16), "batch": 16, "learning_rate": 0.01}
+
+
+@pytest.fixture(scope="module")
+def bars():
+    """Colour images, each with one upright bar."""
+    rng = np.random.default_rng(0)
+    images = np.zeros((120, 8, 12, 3), "u1")
+    for image, left in zip(images, rng.integers(9, size=120), strict=True):
+        image[:, left : left + 4] = rng.integers(100, 256, 3)
+    return images
+
+
+@pytest.mark.parametrize("network", ["compact", "ddim", "mixture"])
+def test_training_learns_and_the_file_gives_the_same_prior(bars, tmp_path, network):
+    file = tmp_path / "prior.safetensors"
+    prior = ads.train(
+        bars, file, network=network, steps=250, calibrate=network == "mixture", **SMALL
+    )
+    options = {"budget": 20, "steps": 12, "iterations": 2}
+    result = ads.run(prior, bars[:4], **options)
+    assert np.abs(result.mean - bars[:4]).mean() < 0.4 * np.abs(bars - bars.mean(0)).mean()
+    np.testing.assert_allclose(
+        ads.run(ads.load_prior(file), bars[:4], **options).mean, result.mean, atol=1
+    )
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_resuming_gives_the_weights_of_an_unbroken_run(bars, tmp_path, monkeypatch):
+    settings = SMALL | {"steps": 12, "hints": (), "calibrate": False}
+    whole = ads.train(bars, **settings)
+    save = fit._save
+
+    def save_then_die(*arguments):
+        save(*arguments)
+        if arguments[-1].steps == 6:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr(fit, "_save", save_then_die)
+    with pytest.raises(KeyboardInterrupt):
+        ads.train(bars, tmp_path / "p", **settings)
+    with pytest.raises(ads.InputError, match="other data or settings"):
+        ads.train(bars[::-1], tmp_path / "p", **settings)
+    assert ads.train(bars, tmp_path / "p", **settings).fingerprint == whole.fingerprint
+
+
+def test_the_command_resumes_after_a_kill_and_keeps_its_time_budget(bars, tmp_path, cli):
+    np.save("bars.npy", bars)
+    Path("recipe.yaml").write_bytes(
+        b"\xef\xbb\xbfwidths: [8, '16']\r\nlearning_rate: 1e-2\r\ncalibrate: no\r\n"
+    )
+    words = ["train", "bars.npy", "--out", "p.safetensors", "--recipe", "recipe.yaml"]
+    process = subprocess.Popen([sys.executable, "-m", "ads", *words], stderr=subprocess.DEVNULL)
+    while not Path("p.safetensors.checkpoint").exists():
+        assert process.poll() is None
+        time.sleep(0.1)
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    assert cli(*words, "--minutes", 0.02)[0] == 0
+    assert (
+        ads.load_prior("p.safetensors").provenance["steps"] > 1
+        and Path("p.safetensors.png").exists()
+    )
+
+
+def test_one_dimensional_signals(rng):
+    waves = np.sin(np.linspace(0, 6, 40) + rng.uniform(0, 7, (200, 1)))
+    prior = ads.train(waves, network="mixture", clusters=2, rank=4, calibrate=False)
+    result = ads.run(prior, waves[0], budget=5, guidance="moment-matching", iterations=2)
+    assert np.abs(result.mean.ravel() - waves[0]).max() < 0.15
+
+
+def test_the_papers_networks_and_recipe():
+    def size(channels, widths):
+        return build_network("ddim", channels=channels, widths=widths, depth=2).count_params()
+
+    assert size(1, [32, 64, 128]) == 1_055_169 and size(2, [32, 64, 96, 128]) == 1_953_442
+    recipe = make_recipe("paper", {})
+    assert (recipe.network, recipe.loss, recipe.learning_rate, recipe.ema) == (
+        "ddim",
+        "mae",
+        1e-4,
+        0.999,
+    )
+
+
+def test_training_masks_read_only_measured_values(digits, rng):
+    images, variance = digits[..., None] / np.float32(255), np.ones((1, 1), "f")
+    kinds = ["pixels", "columns", "boxes:4"]
+    masks = draw_masks(images, kinds, variance, np.random.default_rng(1))
+    scrambled = np.where(masks, images, rng.random(images.shape, "f"))
+    np.testing.assert_array_equal(
+        draw_masks(scrambled, kinds, variance, np.random.default_rng(1)), masks
+    )
+
+
+@pytest.mark.parametrize("name", installed_priors())
+def test_each_prior_is_small_and_has_its_card_and_recipe(name):
+    file = installed_priors()[name]
+    assert file.stat().st_size <= 5_000_000 and (file.parent / "README.md").exists()
+    recipe, stored = make_recipe(file.parent / "recipe.yaml", {}), ads.load_prior(name).provenance
+    assert (recipe.steps, list(recipe.widths)) == (stored["steps"], stored["recipe"]["widths"])
+
+
+def rewritten(tmp_path, change):
+    with safetensors.safe_open(locate_prior("mnist"), "numpy") as file:
+        arrays, header = file.get_tensors(), json.loads(file.metadata()["ads"])
+    change(arrays, header)
+    safetensors.numpy.save_file(arrays, tmp_path / "p.safetensors", {"ads": json.dumps(header)})
+    return tmp_path / "p.safetensors"
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda arrays, header: arrays.pop("weights/stem/bias"), "missing or surplus"),
+        (lambda arrays, header: arrays.update({"weights/more": np.ones(1)}), "missing or surplus"),
+        (lambda arrays, header: arrays["weights/stem/bias"].fill(np.nan), "not finite"),
+        (lambda arrays, header: header.update(version=2), "upgrade"),
+        (lambda arrays, header: header.update(shape=[10**5, 10**5, 1]), "limits"),
+        (lambda arrays, header: header["network"].update(widths=[2048] * 8), "limit"),
+    ],
+)
+def test_a_damaged_prior_is_refused(tmp_path, change, cause):
+    with pytest.raises(ads.InputError, match=cause):
+        ads.load_prior(rewritten(tmp_path, change))
+
+
+@given(
+    st.sampled_from(
+        ["shape", "network", "value_range", "levels", "version", "data_type", "calibration"]
+    ),
+    st.none() | st.text(max_size=3) | st.floats() | st.lists(st.integers(-2, 0), min_size=3),
+)
+def test_a_nonsensical_header_is_refused(tmp_path_factory, key, value):
+    file = rewritten(tmp_path_factory.mktemp("p"), lambda _, header: header.update({key: [value]}))
+    with pytest.raises(ads.InputError):
+        ads.load_prior(file)
