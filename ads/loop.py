@@ -77,7 +77,8 @@ class Loop:
             self.sampler, state.particles, state.measured, state.order, self.plan.budget
         )
         scores = self.plan.policy.scores(belief)
-        return state, spaced(scores, free, count, self.cells, self.plan.settings.damping), scores
+        reach = self.plan.settings.damping * self.plan.policy.spaced
+        return state, spaced(scores, free, count, self.cells, reach), scores
 
     def tell(self, state: State, picks: np.ndarray, planes: np.ndarray) -> State:
         """Add the (B, k) `picks`. Of the (B, H, W, K) `planes`, only their entries are read."""
@@ -85,11 +86,7 @@ class Loop:
         reported = np.where(new[..., None], planes, 0)
         units, measured = state.units, state.measured
         if units is None:
-            units, maps = plan.sensor.calibrate(reported, new, plan.prior, self.value_range)
-            # Complex noise is shared between the real and the imaginary part.
-            sigma = plan.noise / np.abs(units.scale) / np.sqrt(2 if units.is_complex else 1)
-            noise = (measured.noise + np.reshape(sigma, (-1, 1, 1, 1, 1))).astype(np.float32)
-            measured = measured._replace(noise=noise, maps=to_device(maps, split=True))
+            units, measured = self._calibrated(measured, reported, new)
         where = new[:, None, :, :, None]
         values = plan.sensor.to_prior(reported, units, plan.prior)[:, None]
         values = np.where(where, values, measured.values)
@@ -132,6 +129,20 @@ class Loop:
                 particles = Particles(self.sampler.start(self.seeds, stage, self.start), None)
             particles = self.sampler.step(particles.noisy, state.measured, index, self.seeds, stage)
         return replace(state, particles=particles, tick=until)
+
+    def _calibrated(
+        self, measured: Measured, values: np.ndarray, mask: np.ndarray
+    ) -> tuple[Units, Measured]:
+        plan = self.plan
+        units, maps, seen = plan.sensor.calibrate(values, mask, plan.prior, self.value_range)
+        # Complex noise is shared between the real and the imaginary part.
+        share, each = np.sqrt(0.5 if units.is_complex else 1), (-1, 1, 1, 1, 1)
+        noise = measured.noise + share * np.reshape(plan.noise / np.abs(units.scale), each)
+        floor = None
+        if seen is not None:
+            floor = np.sqrt(np.maximum((share * seen.reshape(each)) ** 2 - noise**2, 0)).astype("f")
+        maps = to_device(maps, split=True)
+        return units, measured._replace(noise=noise.astype("f"), maps=maps, floor=floor)
 
     def _opening(self, free: np.ndarray, count: int) -> np.ndarray:
         """The picks that precede the first step: the initial cells, then any fixed design."""

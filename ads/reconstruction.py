@@ -8,6 +8,7 @@ from ads.ops.backend import Tensor, to_numpy
 from ads.result import Frame
 from ads.sampling.guidance import Model
 from ads.sensing import Measured
+from ads.uncertainty import error_bar
 from ads.units import Units
 
 
@@ -19,11 +20,12 @@ def reconstruct(loop: Loop, state: State) -> dict[str, np.ndarray]:
     require(np.isfinite(samples).all(), "the sampler diverged; lower weight or raise steps")
     arrays = {"mask": loop.plan.mask(state.order), "order": state.order}
     shown = samples if magnitudes is None else magnitudes[..., None]
-    variance = shown.var(1)
-    if state.particles.variance is not None:
-        variance = variance + to_numpy(state.particles.variance).mean(1)
+    std = error_bar(loop.plan, shown, to_numpy(state.particles.variance), state.order)
+    if state.measured.floor is not None:  # the noise that the unmeasured samples would have held
+        unmeasured = 1 - arrays["mask"].mean((1, 2))[:, None, None, None]
+        std = np.sqrt(std**2 + unmeasured * state.measured.floor[:, 0] ** 2)
     size = np.abs(units.scale)
-    arrays["std"] = (size * np.sqrt(variance)).astype(np.float32)
+    arrays["std"] = (size * std).astype(np.float32)
     arrays["samples"] = np.moveaxis(units.to_data(np.moveaxis(samples, 1, 0)), 0, 1)
     arrays["mean"] = units.to_data(samples.mean(1))
     if magnitudes is not None:

@@ -44,10 +44,16 @@ def main() -> None:
     parser.add_argument("--out", help="default: the prior's file under models/")
     parser.add_argument("--overwrite", action="store_true")
     arguments = parser.parse_args()
-    folder = MODELS / arguments.name
-    out, recipe = arguments.out or folder / PRIOR_FILE, arguments.recipe or folder / "recipe.yaml"
-    size = {"size": 32} if "mnist" in arguments.name else {}
-    ads.train(DATA[arguments.name](), out, recipe, overwrite=arguments.overwrite, verbose=True, **size)  # type: ignore[arg-type]
+    folder, signals = MODELS / arguments.name, DATA[arguments.name]()
+    out = Path(arguments.out or folder / PRIOR_FILE)
+    if out.exists() and not arguments.overwrite:
+        parser.error(f"{out} exists; pass --overwrite or --out")
+    # A second recipe fine-tunes the result of the first.
+    first, second = arguments.recipe or folder / "recipe.yaml", folder / "recipe-2.yaml"
+    size = {"size": 32} if arguments.name.startswith("mnist") else {}
+    prior = ads.train(signals, out, first, overwrite=True, verbose=True, **size)
+    if second.exists() and not arguments.recipe:
+        ads.train(signals, out, second, start=prior, overwrite=True, verbose=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,14 @@ SIZES: dict[str, dict[str, Any]] = {
     "full": {"count": 500, "slow_count": 500, "slices": 550, "loupe_steps": 20_000},
 }
 PIXELS, LINES = 100, 32
-DDRM = {"guidance": "ddrm", "eta": 0.85, "steps": 25, "particles": 8}
+DDRM = {
+    "guidance": "ddrm",
+    "eta": 0.85,
+    "steps": 25,
+    "particles": 8,
+    "temperature": 1,
+    "paired": False,
+}
 
 
 def score_free_design(row: Row, signals: np.ndarray, seeds: list[int]) -> Arrays:
@@ -45,7 +52,7 @@ def digit_rows(arguments: Namespace) -> list[Row]:
     dps = {"preset": "paper", "steps": 200, "particles": 4, "project": True}
     methods: dict[str, tuple[dict[str, Any], int | None]] = {
         "default": ({}, None),
-        "default, Gaussian correction": ({"guidance": "gaussian"}, None),
+        "default, without hints": ({"hints": False}, None),
         "greedy fixed mask": ({"policy": greedy}, None),
         "DDRM": (DDRM, None),
         "moment matching": ({"guidance": "moment-matching", "iterations": 2, "weight": 1}, slow),

@@ -29,7 +29,7 @@ def test_the_default_beats_the_paper_and_a_random_mask(mnist, digits):
     np.testing.assert_allclose(active.mean[active.mask], active.target[active.mask], atol=1e-3)
 
 
-@pytest.mark.parametrize("options", [{}, {"guidance": "gaussian"}, {"preset": "paper"}])
+@pytest.mark.parametrize("options", [{}, {"hints": False}, {"preset": "paper"}])
 def test_ask_and_tell_is_run_and_neither_peeks(mnist, digits, rng, options):
     options = options | FEW | {"budget": 30, "seed": 3, "particles": 4}
     result = ads.run(mnist, digits[0], **options)

@@ -12,7 +12,7 @@ from ads.sensing.phase import with_smooth_phase
 
 digits, out = np.load(SAMPLES / "digits.npy"), {}
 mnist, few = ads.load_prior("mnist"), {"steps": 6, "particles": 2}
-for guidance in ("conditional", "gaussian", "moment-matching", "ddrm"):
+for guidance in ("gaussian", "moment-matching", "ddrm"):
     options = {"guidance": guidance, "iterations": 1, "policy": "random", **few}
     out[guidance] = ads.run(mnist, digits[:2], budget=200, **options).mean / 255
 out["order"] = ads.run(mnist, digits[0], "columns", 4, **few).order
@@ -20,7 +20,7 @@ coils = np.fft.fftshift(np.fft.fft2(with_smooth_phase(digits[[0, 0]])), (1, 2))[
 options = {"kspace": True, "iterations": 2, "policy": "low-to-high", **few}
 out["mri"] = ads.run(ads.load_prior("brain-mri"), coils, "kspace-lines", 14, **options).magnitude / 1e4
 
-small = {"widths": (8, 16), "batch": 8, "steps": 40, "learning_rate": 0.01, "calibrate": False}
+small = {"widths": (8, 16), "batch": 8, "steps": 40, "learning_rate": 0.01, "calibrate": 0}
 trained = ads.train(digits, sys.argv[1] + ".safetensors", size=(16, 16), **small)
 losses = trained.provenance["losses"]
 assert np.mean(losses[-10:]) < 0.8 * np.mean(losses[:5]), losses
@@ -57,7 +57,7 @@ import sys, numpy as np, ads
 from ads.catalogue import SAMPLES
 from ads.ops.backend import devices
 digits = np.load(SAMPLES / "digits.npy")
-small = {"widths": (8, 16), "batch": 8, "steps": 6, "hints": (), "calibrate": False}
+small = {"widths": (8, 16), "batch": 8, "steps": 6, "hints": (), "calibrate": 0}
 prior = ads.train(digits, size=(16, 16), **small)
 mean = ads.run(prior, digits[:5], budget=40, policy="random", steps=4, iterations=1, seed=range(5)).mean
 np.savez(sys.argv[1], mean=mean, devices=len(devices()))

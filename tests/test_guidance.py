@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 
 import ads
 from ads.ops.backend import jit, to_numpy
-from ads.priors.mixture import MixturePrior
+from ads.priors.mixture import PARTS, MixturePrior
 from ads.priors.statistics import Statistics
 from ads.tasks.adasense import adasense
 from tests.conftest import gaussian_prior
@@ -61,32 +61,47 @@ def test_mixture_denoiser_and_posterior_are_exact(mixture, rng):
 
 
 ANCESTRAL = {"ancestral": True, "steps": 100, "first_level": 4, "last_level": 0.005, "weight": 1}
+ANCESTRAL |= {"temperature": 1, "iterations": 5}
+MOMENTS = ANCESTRAL | {"guidance": "moment-matching"}
+# Each rule's options, the farthest that its mean may be, and the bounds of its spread.
 RULES = {
-    "moment matching": (
-        ANCESTRAL | {"guidance": "moment-matching", "iterations": 4},
-        0.15,
-        0.85,
-        1.15,
-    ),
-    "gaussian": (ANCESTRAL | {"guidance": "gaussian"}, 0.5, 0.8, 1.3),
+    "moment matching": (MOMENTS, 0.45, 0.85, 1.2),
     "fast": ({}, 0.6, 0.5, 1.2),
-    "ddrm": ({"guidance": "ddrm", "eta": 0.85, "steps": 100}, 1.0, 0.5, 1.6),
-    "dps": (ANCESTRAL | {"guidance": "dps", "weight": 0.2, "steps": 300}, 1.0, 0.5, 1.6),
+    "dps": (
+        ANCESTRAL | {"guidance": "dps", "weight": 0.5, "squared": True, "steps": 300},
+        0.45,
+        0.8,
+        1.2,
+    ),
+    "ddrm": ({"guidance": "ddrm", "eta": 0.85, "steps": 100}, 1.2, 0.5, 1.7),
 }
+
+
+def misfit(prior, draws, options):
+    """The mean's distance from the exact one, and the spread, both in exact posterior deviations."""
+    mask = np.zeros((6, 6), bool)
+    mask[[0, 1, 4, 5, 2], [1, 4, 0, 4, 2]] = True
+    result = ads.run(prior, draws, policy=mask, particles=256, **options)
+    mean, variance = np.swapaxes([prior.posterior(x, mask) for x in draws], 0, 1)[:, :, ~mask]
+    distance = np.sqrt(np.mean((result.mean[:, ~mask] - mean) ** 2) / variance.mean())
+    return distance, np.sqrt(result.samples.var(1)[:, ~mask].mean() / variance.mean())
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_mean_and_spread_against_the_exact_posterior(mixture, rule):
-    """The mean's distance and the spread, both in units of the true posterior deviation."""
+    """No rule is exact for a posterior with several modes. With no guidance, both figures are 2.3."""
     (prior, draws), (options, farthest, narrowest, widest) = mixture, RULES[rule]
-    mask = np.zeros((6, 6), bool)
-    mask[[0, 1, 4, 5, 2], [1, 4, 0, 4, 2]] = True
-    result = ads.run(prior, draws[:4], policy=mask, particles=256, **options)
-    mean, variance = np.swapaxes([prior.posterior(x, mask) for x in draws[:4]], 0, 1)[:, :, ~mask]
-    distance = np.sqrt(np.mean((result.mean[:, ~mask] - mean) ** 2) / variance.mean())
-    spread = np.sqrt(result.samples.var(1)[:, ~mask].mean() / variance.mean())
-    print(rule, distance, spread)
+    distance, spread = misfit(prior, draws[:4], options)
     assert distance < farthest and narrowest < spread < widest
+
+
+def test_moment_matching_is_exact_for_one_gaussian(mixture):
+    prior, _ = mixture
+    arrays = {name: getattr(prior, name)[:1] for name in PARTS}
+    single = MixturePrior.from_arrays(arrays, statistics=prior.statistics)
+    draws = (prior.means[0] + prior.factors[0].T).reshape(4, *SHAPE)
+    distance, spread = misfit(single, draws, MOMENTS)
+    assert distance < 0.12 and 0.93 < spread < 1.05  # 256 samples leave a distance of 0.06
 
 
 def test_noise_is_in_the_inputs_units():

@@ -16,7 +16,7 @@ LAYERS = [
     "sensing baselines",
     "sampling loading",
     "policies",
-    "plan loop result reconstruction stopping snapshot acquisition simulation plots animation",
+    "plan loop result reconstruction stopping uncertainty snapshot acquisition simulation plots animation",
     "training",
     "tasks",
     "cli __main__ __init__",

@@ -35,7 +35,7 @@ def bars():
 def test_training_learns_and_the_file_gives_the_same_prior(bars, tmp_path, network):
     file = tmp_path / "prior.safetensors"
     prior = ads.train(
-        bars, file, network=network, steps=250, calibrate=network == "mixture", **SMALL
+        bars, file, network=network, steps=250, calibrate=2 * (network == "mixture"), **SMALL
     )
     options = {"budget": 20, "steps": 12, "iterations": 2}
     result = ads.run(prior, bars[:4], **options)
@@ -47,7 +47,7 @@ def test_training_learns_and_the_file_gives_the_same_prior(bars, tmp_path, netwo
 
 
 def test_resuming_gives_the_weights_of_an_unbroken_run(bars, tmp_path, monkeypatch):
-    settings = SMALL | {"steps": 12, "hints": (), "calibrate": False}
+    settings = SMALL | {"steps": 12, "hints": (), "calibrate": 0}
     whole = ads.train(bars, **settings)
     save = fit._save
 
@@ -68,7 +68,7 @@ def test_resuming_gives_the_weights_of_an_unbroken_run(bars, tmp_path, monkeypat
 def test_the_command_resumes_after_a_kill_and_keeps_its_time_budget(bars, tmp_path, cli):
     np.save("bars.npy", bars)
     Path("recipe.yaml").write_bytes(
-        b"\xef\xbb\xbfwidths: [8, '16']\r\nlearning_rate: 1e-2\r\ncalibrate: no\r\n"
+        b"\xef\xbb\xbfwidths: [8, '16']\r\nlearning_rate: 1e-2\r\ncalibrate: 0\r\n"
     )
     words = ["train", "bars.npy", "--out", "p.safetensors", "--recipe", "recipe.yaml"]
     process = subprocess.Popen([sys.executable, "-m", "ads", *words], stderr=subprocess.DEVNULL)
@@ -86,7 +86,7 @@ def test_the_command_resumes_after_a_kill_and_keeps_its_time_budget(bars, tmp_pa
 
 def test_one_dimensional_signals(rng):
     waves = np.sin(np.linspace(0, 6, 40) + rng.uniform(0, 7, (200, 1)))
-    prior = ads.train(waves, network="mixture", clusters=2, rank=4, calibrate=False)
+    prior = ads.train(waves, network="mixture", clusters=2, rank=4, calibrate=0)
     result = ads.run(prior, waves[0], budget=5, guidance="moment-matching", iterations=2)
     assert np.abs(result.mean.ravel() - waves[0]).max() < 0.15
 
@@ -119,7 +119,10 @@ def test_training_masks_read_only_measured_values(digits, rng):
 def test_each_prior_is_small_and_has_its_card_and_recipe(name):
     file = installed_priors()[name]
     assert file.stat().st_size <= 5_000_000 and (file.parent / "README.md").exists()
-    recipe, stored = make_recipe(file.parent / "recipe.yaml", {}), ads.load_prior(name).provenance
+    recipe, stored = (
+        make_recipe(max(file.parent.glob("recipe*.yaml"), key=lambda f: len(f.name)), {}),
+        ads.load_prior(name).provenance,
+    )
     assert (recipe.steps, list(recipe.widths)) == (stored["steps"], stored["recipe"]["widths"])
 
 

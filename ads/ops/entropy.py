@@ -12,7 +12,8 @@ def pairwise_distances(predictions: Tensor) -> Tensor:
     # Large candidates go through the Gram matrix, which needs no P x P x D array.
     centred = predictions - ops.mean(predictions, 1, keepdims=True)
     energy, gram = ops.sum(centred**2, -1), ops.einsum("bind,bjnd->bijn", centred, centred)
-    return ops.maximum(energy[:, :, None] + energy[:, None] - 2 * gram, 0)
+    others = 1 - ops.eye(predictions.shape[1])[..., None]  # rounding must not part i from itself
+    return others * ops.maximum(energy[:, :, None] + energy[:, None] - 2 * gram, 0)
 
 
 def gmm_entropy(distances: Tensor, sigma: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from keras import ops
+from scipy import ndimage
 
 from ads.errors import require
 from ads.ops import entropy as gmm
@@ -46,11 +47,20 @@ class Disagreement(Policy):
     score: Callable[[Model, Particles, Tensor, Tensor], Tensor]
     name: str = "custom"
     fresh_samples: bool = False
+    spaced = True
 
     def scores(self, belief: Belief) -> np.ndarray:
         sigma = np.float32(belief.sampler.settings.policy_sigma)
         program = belief.sampler.compiled(self.score)
-        return to_numpy(program(belief.state, belief.measured.maps, sigma))
+        scores = to_numpy(program(belief.state, belief.measured.maps, sigma))
+        reach = belief.sampler.settings.smoothing / np.array(belief.cells.size)
+        if not reach.any():
+            return scores
+        # A measurement also informs its neighbours, so doubt counts for more among doubt.
+        planes = np.maximum(scores, 0).reshape(-1, *belief.cells.grid)
+        return (np.sqrt(planes) * np.sqrt(ndimage.gaussian_filter(planes, (0, *reach)))).reshape(
+            scores.shape
+        )
 
 
 @dataclass

@@ -49,6 +49,8 @@ class Policy:
     fresh_samples = False
     # Whether scoring changes the policy, so that it must not be rehearsed.
     learns = False
+    # Whether a pick makes its neighbours less useful, so that a round's picks are spread out.
+    spaced = False
 
     def scores(self, belief: Belief) -> np.ndarray:
         """(B, candidates). Higher is better."""

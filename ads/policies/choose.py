@@ -27,7 +27,7 @@ def spaced(
     Neighbours tell much the same, and the particles will not learn of a pick until the next step.
     Many picks are made in a bounded number of rounds, so time stays linear in the candidates.
     """
-    if count == 1 or not reach:
+    if count == 1 or reach < 0.1:
         return best(scores, free, count)
     lowest = np.where(free, scores, 0).min(1, keepdims=True)
     scores, free, picks = np.where(free, scores - lowest, 0), free.copy(), []

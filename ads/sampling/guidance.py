@@ -17,6 +17,9 @@ from ads.sensing import Measured, Sensor
 
 # Added to the measurement noise, as a share of s^2: it keeps the solve well conditioned.
 JITTER = 1e-3
+# A conditional network is told that measurements are at least this noisy, as a share of the data's
+# spread. So it leads at high levels, and the correction, which is more exact, leads at low ones.
+HINT_NOISE = 0.5
 
 
 class Particles(NamedTuple):
@@ -47,9 +50,22 @@ class Model:
     iterations: int
     squared: bool
     project: bool
+    hints: bool
 
     def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
         return ops.reshape(self.prior.denoise(_flat(noisy), level), noisy.shape)
+
+    def estimate(self, noisy: Tensor, measured: Measured, level: Tensor) -> tuple[Tensor, Tensor]:
+        """`denoise`; or with hints, E[x | u, y] and the variance that is left around it."""
+        if not self.hints:
+            return self.denoise(noisy, level), None
+        doubt = measured.noise_variance + (HINT_NOISE * self.statistics.spread) ** 2
+        trust = measured.mask / (1 + doubt / level**2)
+        hints = (_flat(ops.repeat(a, noisy.shape[1], axis=1)) for a in (measured.values, trust))
+        mean, variance = self.prior.estimate(_flat(noisy), level, *hints)
+        return ops.reshape(mean, noisy.shape), ops.reshape(variance, noisy.shape) * (
+            1 - measured.exact
+        )
 
     def settle(self, estimate: Tensor, measured: Measured) -> Tensor:
         """The estimate in the prior's range, with exact measurements put back."""
@@ -89,33 +105,23 @@ def dps(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particle
 
 def gaussian(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
     """Correct the estimate with S s^2 / (S + s^2), the covariance that a Gaussian would leave."""
-    estimate, spectrum = model.denoise(noisy, tick.level), model.statistics.spectrum
-    left = ops.divide(tick.level**2, 1 + ops.divide(tick.level**2, spectrum))
-    slack = measured.noise**2 + JITTER * tick.level**2
+    estimate, variance = model.estimate(noisy, measured, tick.level)
+    left = tick.level**2 / (1 + ops.divide(tick.level**2, model.statistics.spectrum))
+    slack = measured.noise_variance + JITTER * tick.level**2
     move = model.sensor.stationary_correction(
         estimate, measured, left, model.statistics.colours, slack, model.iterations
     )
-    return _corrected(model, noisy, estimate, move, measured, tick)
+    return _corrected(model, noisy, estimate, move, measured, tick)._replace(variance=variance)
 
 
 def moment_matching(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
     """Correct with s^2 times the denoiser's Jacobian (Rozet et al., 2024); exact for a Gaussian."""
     estimate, transpose = vjp(lambda u: model.denoise(u, tick.level), noisy)
-    # A network's Jacobian is not quite positive, and needs a wider margin than the spectrum.
-    slack = measured.noise**2 + 10 * JITTER * tick.level**2 / (1 + tick.level**2)
+    slack = measured.noise_variance + JITTER * tick.level**2 / (1 + tick.level**2)
     move = model.sensor.correction(
         estimate, measured, lambda v: tick.level**2 * transpose(v), slack, model.iterations
     )
     return _corrected(model, noisy, estimate, move, measured, tick)
-
-
-def conditional(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
-    """Hand the measured pixels to a prior that knows E[x | u, y]: nothing is left to correct."""
-    trust = measured.mask / (1 + (measured.noise / tick.level) ** 2)
-    hints = (_flat(ops.repeat(a, noisy.shape[1], axis=1)) for a in (measured.values, trust))
-    estimate, variance = model.prior.estimate(_flat(noisy), tick.level, *hints)
-    estimate, variance = ops.reshape(estimate, noisy.shape), ops.reshape(variance, noisy.shape)
-    return Particles(renoise(estimate, (noisy - estimate) / tick.level, tick), estimate, variance)
 
 
 def ddrm(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
@@ -147,7 +153,6 @@ def _flat(x: Tensor) -> Tensor:
 RULES: dict[str, Rule] = {
     "dps": dps,
     "gaussian": gaussian,
-    "conditional": conditional,
     "moment-matching": moment_matching,
     "ddrm": ddrm,
     "none": unguided,

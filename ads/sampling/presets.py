@@ -8,7 +8,7 @@ from ads.errors import lookup, require
 from ads.priors.base import Prior
 from ads.sampling.schedule import level_of_mode
 from ads.sampling.settings import Settings
-from ads.sensing import Direct, Sensor
+from ads.sensing import Sensor
 
 # Section 5.1 of the paper, as the authors' program runs it.
 PAPER = Settings(
@@ -21,6 +21,9 @@ PAPER = Settings(
     weight=1.0,
     project=False,
     damping=0.0,
+    smoothing=0.0,
+    temperature=1.0,
+    paired=False,
 )
 
 
@@ -34,7 +37,12 @@ def paper(sensor: Sensor, budget: int) -> Settings:
     return PAPER
 
 
-PRESETS = {"fast": lambda sensor, budget: Settings(), "paper": paper}
+def fast(sensor: Sensor, budget: int) -> Settings:
+    # Undoing aliasing takes many small steps.
+    return Settings(steps=64, iterations=4, smoothing=0.0) if sensor.is_complex else Settings()
+
+
+PRESETS = {"fast": fast, "paper": paper}
 
 
 def preset_settings(name: str, sensor: Sensor, budget: int) -> Settings:
@@ -43,27 +51,24 @@ def preset_settings(name: str, sensor: Sensor, budget: int) -> Settings:
 
 def completed(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> Settings:
     """`settings` with nothing left open."""
-    can_condition = prior.conditional and isinstance(sensor, Direct)
-    guidance = settings.guidance or ("conditional" if can_condition else "gaussian")
     require(
-        guidance != "conditional" or can_condition,
-        "conditional guidance needs a prior trained with hints, and measured pixels",
+        settings.guidance != "ddrm" or sensor.unitary, "ddrm needs pixels or single-coil k-space"
     )
-    require(guidance != "ddrm" or sensor.unitary, "ddrm needs pixels or single-coil k-space")
     statistics = prior.statistics.resized(sensor.signal_shape(prior))
     lowest, highest = prior.levels
 
-    # A pick helps only while the noise can still move the modes that it informs. So the picks
-    # end at the level of the weakest mode that the budget resolves.
-    resolved = level_of_mode(statistics.spectrum, sensor.resolved_modes(statistics, budget))
-    pick_level = settings.pick_level or float(np.clip(0.7 * resolved, lowest, highest))
-    first = max(2 * pick_level, 7 * statistics.spread)
-    last = min(pick_level, max(0.05 * statistics.spread, lowest))
+    def resolved(cells: int) -> float:
+        return level_of_mode(statistics.spectrum, sensor.resolved_modes(statistics, cells))
+
+    # A pick helps only while the noise can still move the modes that it informs. So the levels
+    # start above what the initial cells resolve, and the picks end at what the budget resolves.
+    # Few picks settle a few large features, which take more noise to change.
+    margin = np.clip(0.55 * resolved(budget) / statistics.spread, 0.6, 1.25)
+    pick = settings.pick_level or float(np.clip(margin * resolved(budget), lowest, highest))
+    first = min(2 * resolved(sensor.initial(budget)), 8 * statistics.spread)
     return replace(
         settings,
-        guidance=guidance,
-        first_level=settings.first_level or min(first, highest),
-        pick_level=pick_level,
-        last_level=settings.last_level or last,
-        damping=2.0 if settings.damping is None else settings.damping,
+        first_level=settings.first_level or min(max(first, 2 * pick), highest),
+        pick_level=pick,
+        last_level=settings.last_level or max(min(pick / 10, 0.06 * statistics.spread), lowest),
     )

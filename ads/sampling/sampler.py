@@ -15,7 +15,7 @@ from ads.priors.base import Prior
 from ads.sampling.guidance import RULES, Model, Particles, Tick
 from ads.sampling.schedule import noise_levels
 from ads.sampling.settings import Settings
-from ads.sensing import Measured, Sensor
+from ads.sensing import Direct, Measured, Sensor
 
 
 class Sampler:
@@ -29,7 +29,8 @@ class Sampler:
         statistics = prior.statistics.resized(sensor.signal_shape(prior))
         self.settings, self.levels = settings, noise_levels(settings)
         self.shape = (settings.particles, *statistics.mean.shape)
-        self.fixed = (settings.iterations, settings.squared, settings.project)
+        hints = settings.hints and prior.conditional and isinstance(sensor, Direct)
+        self.fixed = (settings.iterations, settings.squared, settings.project, hints)
         self.model = Model(prior, sensor, statistics, *self.fixed)
         self.rule = self.compiled(lookup(RULES, settings.guidance, "guidance"))
 
@@ -56,6 +57,8 @@ class Sampler:
             np.sqrt(1 - (next_level / level) ** 2) if self.settings.ancestral else self.settings.eta
         )
         noise = self.noise(seeds, stage, index + 1) if eta else np.zeros((1,) * 5, np.float32)
+        if index >= self.settings.window[1] * self.settings.steps:
+            noise *= self.settings.temperature  # the picks are made, and need no more variety
         tick = Tick(level, next_level, np.float32(eta), np.float32(self.settings.weight), noise)
         return self.rule(noisy, measured, tick)
 
@@ -69,7 +72,11 @@ class Sampler:
     def noise(self, seeds: Sequence[int], stage: int, index: int) -> np.ndarray:
         distinct = seeds[:1] if len(set(seeds)) == 1 else seeds
         rngs = (np.random.default_rng([seed, stage, index]) for seed in distinct)
-        return np.stack([rng.standard_normal(self.shape, np.float32) for rng in rngs])
+        count = self.settings.particles
+        drawn = -(-count // 2) if self.settings.paired else count
+        noise = np.stack([rng.standard_normal((drawn, *self.shape[1:]), "f") for rng in rngs])
+        # Opposite noises cancel in the mean, as far as the denoiser is linear.
+        return np.concatenate([noise, -noise[:, : count - drawn]], 1)
 
 
 def _from_gaussian(model: Model, noise: Tensor, level: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ def picks_due(settings: Settings, start: int, budget: int) -> np.ndarray:
     The rest are spread evenly over the window, and all come before the last step.
     """
     first, last = (round(fraction * settings.steps) for fraction in settings.window)
-    last = min(last, settings.steps - 1)
+    last = min(max(last, 1), settings.steps - 1)
     first, picks = min(first, last - 1), budget - start
     after = first + np.arange(picks) * (last - first) // max(picks, 1)
     return start + np.searchsorted(after, np.arange(settings.steps))

@@ -14,7 +14,7 @@ class Settings:
     """docs/settings.md explains each. None means: derive it from the prior and the budget."""
 
     steps: int = 32
-    particles: int = 8
+    particles: int = 4
     window: tuple[float, ...] = (0.0, 0.75)
 
     schedule: str = "geometric"
@@ -23,15 +23,19 @@ class Settings:
     last_level: float | None = None
     eta: float = 1.0
     ancestral: bool = False
+    temperature: float = 0.7
+    paired: bool = True
 
-    guidance: str | None = None
+    guidance: str = "gaussian"
     weight: float = 1.5
     squared: bool = False
-    iterations: int = 5
+    iterations: int = 2
     project: bool = True
+    hints: bool = True
 
     policy_sigma: float = 10.0
-    damping: float | None = None
+    damping: float = 2.0
+    smoothing: float = 1.5
     rounds: int | None = None
 
     def __post_init__(self) -> None:
@@ -41,8 +45,10 @@ class Settings:
         for name in ("first_level", "pick_level", "last_level", "policy_sigma", "rounds"):
             value = getattr(self, name)
             require(value is None or value > 0, f"{name} must be above 0")
-        require(self.weight >= 0 and (self.damping or 0) >= 0, "weight and damping must be >= 0")
+        for name in ("weight", "damping", "smoothing"):
+            require(getattr(self, name) >= 0, f"{name} must not be negative")
         require(0 <= self.eta <= 1, "eta must be from 0 to 1")
+        require(0 < self.temperature <= 2, "temperature must be above 0, and at most 2")
         require(
             len(self.window) == 2 and 0 <= self.window[0] <= self.window[1] <= 1,
             "window must be two fractions of the steps, such as 0 0.8",

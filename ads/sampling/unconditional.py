@@ -21,7 +21,7 @@ def draw_samples(prior: Prior, count: int, seed: int = 0) -> np.ndarray:
     """(count, H, W, C) signals in the prior's [-1, 1]."""
     high, low = min(prior.levels[1], 40.0), max(prior.levels[0], 0.02)
     levels = {"first_level": high, "pick_level": (high * low) ** 0.5, "last_level": low}
-    plain = Settings(STEPS, count, (0, 0.5), eta=0.0, guidance="none").changed(levels)
+    plain = Settings(STEPS, count, (0, 0.5), eta=0.0, guidance="none", paired=False).changed(levels)
     sampler = Sampler(prior, Direct(Cells(prior.shape[:2], (1, 1))), plain)
     samples = to_numpy(sampler.run(Measured(None, None, None), [seed]))[0]
     return np.clip(samples, -1, 1) if prior.bounded else samples

@@ -10,8 +10,8 @@ from ads.ops.fourier import centred_fft2, multiply, to_image, to_kspace
 from ads.ops.linear import Operator
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
-from ads.sensing.coils import estimate_maps
-from ads.sensing.sensor import Measured, Sensor
+from ads.sensing.coils import estimate_maps, estimate_noise
+from ads.sensing.sensor import Calibration, Measured, Sensor
 from ads.units import Range, Units, as_pairs, brightness
 
 PLANE = (1, 2)
@@ -52,6 +52,16 @@ class KSpace(Sensor):
         gain = measured.mask * power / (power + noise_variance)
         return self.adjoint(gain * (measured.values - self.forward(x)))
 
+    def magnitudes(self, x: Tensor, measured: Measured) -> Tensor:
+        """The root sum of squares of the coil images that a full scan would have given.
+
+        Measured samples are put back, and the others add the noise that they would have held.
+        """
+        kspace = self.forward(x, measured.maps)
+        kspace = kspace + measured.exact * (measured.values - kspace)
+        unseen = (1 - ops.mean(measured.exact, (2, 3), keepdims=True)) * measured.floor**2
+        return ops.sqrt(ops.sum(centred_fft2(kspace, inverse=True) ** 2 + unseen, -1))
+
     def signal_shape(self, prior: Prior) -> tuple[int, int]:
         return self.cells.shape
 
@@ -63,7 +73,7 @@ class KSpace(Sensor):
 
     def calibrate(
         self, values: np.ndarray, mask: np.ndarray, prior: Prior, value_range: Range
-    ) -> tuple[Units, np.ndarray | None]:
+    ) -> Calibration:
         """Scanners have no units: bring the zero-filled image to the prior's brightness.
 
         The scale is complex, so the result turns exactly with the input's phase.
@@ -75,8 +85,9 @@ class KSpace(Sensor):
         scale = seen / np.sqrt(captured) / prior.calibration["brightness"]
         flat = values.reshape(len(values), -1)
         strongest = flat[np.arange(len(flat)), np.abs(flat).argmax(1)]
-        scale = np.maximum(scale, 1e-300) * np.exp(1j * np.angle(strongest))
-        return Units(0.0, scale[:, None, None, None], is_complex=True), None
+        scale = (np.maximum(scale, 1e-100) * np.exp(1j * np.angle(strongest)))[:, None, None, None]
+        noise = np.array([estimate_noise(*pair) for pair in zip(values / scale, mask, strict=True)])
+        return Calibration(Units(0.0, scale, is_complex=True), None, noise)
 
     def to_prior(self, values: np.ndarray, units: Units, prior: Prior) -> np.ndarray:
         return units.to_prior(values)
@@ -108,12 +119,6 @@ class MultiCoil(KSpace):
         images = multiply(centred_fft2(y, inverse=True), maps, conjugate=True)
         return ops.stack([ops.sum(images[..., 0::2], -1), ops.sum(images[..., 1::2], -1)], -1)
 
-    def magnitudes(self, x: Tensor, measured: Measured) -> Tensor:
-        """The root sum of squares of the coil images, with the measured samples put back."""
-        kspace = self.forward(x, measured.maps)
-        kspace = kspace + measured.exact * (measured.values - kspace)
-        return super().magnitudes(centred_fft2(kspace, inverse=True), measured)
-
     def channels(self, shape: tuple[int, ...]) -> int:
         return self.coils
 
@@ -122,21 +127,21 @@ class MultiCoil(KSpace):
 
     def calibrate(
         self, values: np.ndarray, mask: np.ndarray, prior: Prior, value_range: Range
-    ) -> tuple[Units, np.ndarray | None]:
-        units, _ = super().calibrate(values, mask, prior, value_range)
+    ) -> Calibration:
+        units, _, noise = super().calibrate(values, mask, prior, value_range)
         if self.maps is None:
-            pairs = zip(values / units.scale, mask, strict=True)
-            return units, as_pairs(np.stack([estimate_maps(k, m) for k, m in pairs]))[:, None]
+            maps = [estimate_maps(*pair) for pair in zip(values / units.scale, mask, strict=True)]
+            return Calibration(units, as_pairs(np.stack(maps))[:, None], noise)
         # Given maps may have any gain; the image's scale takes it up.
         gain = brightness(np.linalg.norm(self.maps, axis=-1))
-        maps = np.broadcast_to(self.maps / gain, values.shape)
-        return Units(0.0, units.scale, True, gain), as_pairs(maps)[:, None]
+        given = as_pairs(np.broadcast_to(self.maps / gain, values.shape))[:, None]
+        return Calibration(Units(0.0, units.scale, True, gain), given, noise)
 
     def initial(self, budget: int) -> int:
         if self.maps is not None:
             return super().initial(budget)
         calibration = 24 if 1 in self.cells.grid else 24**2
-        return max(min(budget * 3 // 8, calibration), 1)
+        return max(min(budget // 4 + 2, budget, calibration), 1)
 
 
 def acquired_patterns(kspace: np.ndarray) -> list[tuple[np.ndarray | None, np.ndarray]]:

@@ -18,19 +18,33 @@ from ads.units import Range, Units
 class Measured(NamedTuple):
     """What is known of B inputs, in a prior's units. No shape changes as more is measured.
 
-    values: (B, 1, H, W, K), zero where unmeasured. mask: (B, 1, H, W, 1). noise: (B, 1, 1, 1, 1),
-    a standard deviation. maps: coil sensitivities, or None. The second axis is for particles.
+    values: (B, 1, H, W, K), zero where unmeasured. mask: (B, 1, H, W, 1). The second axis is for
+    particles. noise: (B, 1, 1, 1, 1), the deviation that the user stated. floor: likewise, any more
+    that the data itself shows, or None. maps: coil sensitivities, or None.
     """
 
     values: Tensor
     mask: Tensor
     noise: Tensor
     maps: Tensor = None
+    floor: Tensor = None
+
+    @property
+    def noise_variance(self) -> Tensor:
+        return self.noise**2 + (0 if self.floor is None else self.floor**2)
 
     @property
     def exact(self) -> Tensor:
         """The mask, where the measurements have no noise."""
         return self.mask * ops.cast(self.noise == 0, "float32")
+
+
+class Calibration(NamedTuple):
+    """The signal's units; and in a prior's units, any coil maps and noise deviation."""
+
+    units: Units
+    maps: np.ndarray | None = None
+    noise: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -120,9 +134,9 @@ class Sensor:
 
     def calibrate(
         self, values: np.ndarray, mask: np.ndarray, prior: Prior, value_range: Range
-    ) -> tuple[Units, np.ndarray | None]:
-        """The signal's units and any coil maps, from the first measurements of B inputs."""
-        return Units.of_range(value_range), None
+    ) -> Calibration:
+        """What the first (B, H, W, K) measurements tell of the instrument."""
+        return Calibration(Units.of_range(value_range))
 
     def to_prior(self, values: np.ndarray, units: Units, prior: Prior) -> np.ndarray:
         """Reported values as `forward` would give them. This one is right for a linear sensor."""

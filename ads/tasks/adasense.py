@@ -14,7 +14,7 @@ from ads.sampling.sampler import Sampler
 from ads.sampling.settings import Settings
 from ads.sensing import Cells, Measured, Sensor
 
-DDRM = Settings(steps=25, particles=16, guidance="ddrm", eta=0.85)
+DDRM = Settings(steps=25, particles=16, guidance="ddrm", eta=0.85, temperature=1.0, paired=False)
 
 
 @dataclass(frozen=True)

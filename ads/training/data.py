@@ -70,21 +70,20 @@ class TrainingData:
     def is_complex(self) -> bool:
         return self.signals.dtype.kind == "c" or "mri" in self.recipe.augment
 
-    def prepared(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """These signals as the network sees them."""
+    def prepared(self, indices: np.ndarray) -> np.ndarray:
+        """These signals at the prior's size and in its range."""
         units = Units.of_range(self.value_range, self.signals.dtype.kind == "c")
         batch = units.to_prior(self.signals[indices])
         assert self.recipe.size is not None
         batch = resize(batch, (self.recipe.size[0], self.recipe.size[1]))
-        if not units.is_complex:
-            batch = np.clip(batch, -1, 1)
-        for name in self.recipe.augment:
-            batch = lookup(AUGMENTATIONS, name, "augmentation")(batch, rng)
-        return batch
+        return batch if units.is_complex else np.clip(batch, -1, 1)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         indices = rng.choice(self.training, count, replace=count > len(self.training))
-        return self.prepared(np.sort(indices), rng)
+        batch = self.prepared(np.sort(indices))
+        for name in self.recipe.augment:
+            batch = lookup(AUGMENTATIONS, name, "augmentation")(batch, rng)
+        return batch
 
     def fingerprint(self) -> str:
         some = np.ascontiguousarray(self.signals[np.sort(self.training[:256])])

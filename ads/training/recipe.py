@@ -28,7 +28,7 @@ class Recipe:
     augment: tuple[str, ...] = ()
     crop: int | None = None
     validation: int | None = None
-    calibrate: bool = True
+    calibrate: int | None = None
 
     loss: str = "edm"
     median_level: float | None = None
@@ -54,6 +54,7 @@ class Recipe:
             require(value is None or 0 < value < float("inf"), f"{name} must be above 0")
         require(self.size is None or len(self.size) in (1, 2), "size must be N, or H and W")
         require(0 <= self.ema < 1, "ema must be at least 0 and below 1")
+        require((self.calibrate or 0) >= 0, "calibrate is a number of signals, 0 or more")
         require(self.seed >= 0, "the seed must not be negative")
 
 

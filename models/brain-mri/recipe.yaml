@@ -7,3 +7,4 @@ validation: 154
 batch: 24
 steps: 9000
 credit: "IXI project, Imperial College London; CC BY-SA 3.0. The phase is simulated"
+calibrate: 8

@@ -5,3 +5,4 @@ validation: 200
 batch: 6
 steps: 1200
 credit: "LGG Segmentation Dataset: M. Buda, A. Saha and M. Mazurowski, from TCGA-LGG; CC BY-NC-SA 4.0. Non-commercial use only"
+calibrate: 2

@@ -3,64 +3,64 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, ndimage
+from scipy import ndimage
 from scipy.spatial.distance import cdist
+from scipy.special import log_ndtr, ndtr
 
 from ads.tasks.discovery.evidence import Appraisal, Evidence
 
-# The process is fitted to at most this many cells, so a step's cost does not grow with the budget.
+# The process is fitted to at most this many cells, so a pick's cost does not grow with the budget.
 MOST_CELLS = 128
+# A cell is all target where the hidden field is above EDGE, and has none where it is below -EDGE.
+EDGE = 0.15
+NOISE = 0.02
 
 
 @dataclass(frozen=True)
 class Joint:
-    """Cells share their target fraction if they are near, look alike, or both.
+    """Targets are where a smooth hidden field is positive.
 
-    Lengths are in cells; `likeness` is in units of the data's spread. The values were chosen on
-    validation scenes.
+    The field is alike at cells that are within `reach` cells, that look alike, or both; `common`
+    is the variance of its level over the whole scene. The values were chosen on training scenes.
     """
 
     reach: float = 3.0
-    likeness: float = 0.6
-    near: float = 0.5
-    alike: float = 0.15
-    near_and_alike: float = 0.5
-    noise: float = 0.05
-    optimism: float = 0.3
-    base: float = 0.15
-    interest: float = 0.5
+    likeness: float = 1.0
+    alike: float = 0.1
+    near_and_alike: float = 0.1
+    common: float = 0.4
+    base: float = -0.3
+    interest: float = 1.0
+    optimism: float = 0.5
+    foresight: float = 0.3
 
     def __call__(self, evidence: Evidence) -> Appraisal:
         order, fractions = evidence.order[-MOST_CELLS:], evidence.fractions[-MOST_CELLS:]
         places = np.indices(evidence.grid).reshape(2, -1).T
         looks = self._features(evidence.looks, evidence)
-        room = self._room(evidence)
-        mean = room * (self.base * 2 + fractions.sum()) / (2 + 2 * len(order)) + self._recalled(
-            looks, evidence
-        )
-        total = self.near + self.alike + self.near_and_alike
-        variance = total * room**2
-        if len(order):
-            apart = np.sqrt(3) * cdist(places, places[order]) / self.reach
-            near, alike = (1 + apart) * np.exp(-apart), _alike(looks, looks[0, order])
-            cross = self.near * near + (self.alike + self.near_and_alike * near) * alike
-            cross *= np.outer(room, room[order])
-            root = linalg.cholesky(cross[order] + self.noise * np.eye(len(order)), lower=True)
-            gain = linalg.solve_triangular(root, cross.T, lower=True)
-            mean = mean + linalg.solve_triangular(root, fractions - mean[order], lower=True) @ gain
-            variance = variance - np.sum(gain**2, 0)
-        # A look is worth most where it would tell about many cells that are still open.
-        open_doubt = np.maximum(variance, 0).reshape(evidence.grid) * (1 - evidence.on_grid(1.0))
-        around = ndimage.gaussian_filter(open_doubt, self.reach, mode="constant")
-        exploration = (open_doubt * around).ravel() ** 0.25
-        return Appraisal(mean + self.optimism * evidence.kappa * exploration, exploration, mean)
+        near = np.exp(-cdist(places[order], places, "sqeuclidean") / self.reach**2)
+        alike = _alike(looks[0, order], looks)
+        kernel = near * (1 + self.near_and_alike * (alike - 1)) + self.alike * alike + self.common
+        mean = self.base + self._variety(evidence) + self._recalled(looks, evidence)
+        mean, variance = _condition(mean, 1 + self.alike + self.common, kernel, order, fractions)
 
-    def _room(self, evidence: Evidence) -> np.ndarray:
-        """Up to 1: there is no target where the prior's images are all the same."""
+        def around(values: np.ndarray, reach: float) -> np.ndarray:
+            plane = values.reshape(evidence.grid) * (1 - evidence.on_grid(1.0))
+            return ndimage.gaussian_filter(plane, reach, mode="constant").ravel()
+
+        chance = ndtr(mean / np.sqrt(variance + EDGE**2 / 3))
+        doubt = chance * (1 - chance) * variance
+        # A look is worth more where it settles many open cells, and where it may lead to more.
+        exploration = self.optimism * (doubt * around(doubt, self.reach)) ** 0.25
+        exploration += self.foresight * around(chance, 2 / 3 * self.reach)
+        return Appraisal(chance + evidence.kappa**0.3 * exploration, exploration, chance)
+
+    def _variety(self, evidence: Evidence) -> np.ndarray:
+        """0 or less: there is no target where the prior's images are all the same."""
         belief = evidence.belief
         variance = belief.cells.mean(belief.sampler.model.statistics.variance.sum(-1))
-        smooth = ndimage.gaussian_filter(variance.reshape(evidence.grid), 2.0).ravel()
-        return (smooth / (smooth.max() or 1.0)) ** self.interest
+        smooth = ndimage.gaussian_filter(variance.reshape(evidence.grid), 2.0).ravel() + 1e-6
+        return self.interest * np.log(smooth / smooth.max()) / 2
 
     def _features(self, cells: np.ndarray, evidence: Evidence) -> np.ndarray:
         """(..., D) pixels to mean colours, each in units of its own spread in the data."""
@@ -71,17 +71,37 @@ class Joint:
 
     def _recalled(self, looks: np.ndarray, evidence: Evidence) -> np.ndarray | float:
         """How much more or less target earlier scenes had in cells that looked like these."""
-        earlier = len(evidence.reward.fractions) - len(evidence.order)
-        if earlier <= 0:
+        reward, last = evidence.reward, len(evidence.reward.cells) - len(evidence.order)
+        if last <= 0:
             return 0.0
-        fractions = np.array(evidence.reward.fractions[:earlier][-2 * MOST_CELLS :])
-        seen = self._features(
-            np.stack(evidence.reward.cells[:earlier][-len(fractions) :]), evidence
-        )
-        alike = _alike(looks, seen)
-        return 0.5 * alike @ (fractions - fractions.mean()) / (alike.sum(1) + 5)
+        fractions = np.array(reward.fractions[:last])
+        alike = _alike(self._features(np.stack(reward.cells[:last]), evidence), looks[:1])
+        return 2 * (fractions - fractions.mean()) @ alike / (alike.sum(0) + 5)
 
 
-def _alike(looks: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """(cells, n): how like each seen cell a cell looks, on average over the particles."""
-    return np.mean([np.exp(-0.5 * cdist(look, seen, "sqeuclidean")) for look in looks], 0)
+def _alike(seen: np.ndarray, looks: np.ndarray) -> np.ndarray:
+    """(n, cells): how like each seen cell a cell looks, on average over the particles."""
+    return np.mean([np.exp(-0.5 * cdist(seen, look, "sqeuclidean")) for look in looks], 0)
+
+
+def _condition(
+    mean: np.ndarray, variance: float, kernel: np.ndarray, order: np.ndarray, fractions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The field's mean and variance after each answer in turn (assumed-density filtering).
+
+    A part-covered cell gives the field's value. An empty or full one only bounds it, and the
+    bounded Gaussian is replaced by one with the same moments.
+    """
+    factors = np.zeros_like(kernel)
+    for i, (cell, fraction) in enumerate(zip(order, fractions, strict=True)):
+        cross = kernel[i] - factors[:i, cell] @ factors[:i]
+        spread = np.sqrt(max(cross[cell], 0) + NOISE)
+        move, learned = ((2 * fraction - 1) * EDGE - mean[cell]) / spread, 1.0
+        if fraction in (0, 1):
+            side = 2 * fraction - 1
+            z = -side * move
+            hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+            move, learned = side * hazard, hazard * (hazard + z)
+        mean = mean + cross * move / spread
+        factors[i] = cross * np.sqrt(learned) / spread
+    return mean, np.maximum(variance - np.sum(factors**2, 0), 0)

@@ -112,7 +112,6 @@ class Discovery:
             policy=self._searcher,
             available=self.allowed,
             seed=seed,
-            damping=0,
             **options,
         )
         require(

@@ -1,0 +1,68 @@
+"""From the particles' scatter to an error bar that can be trusted."""
+
+import numpy as np
+from scipy import ndimage
+
+from ads.plan import Plan
+from ads.sensing import Sensor
+
+# A few particles give a rough variance at one pixel, so its neighbours' is pooled in.
+POOLING_PIXELS = 1.0
+WITHIN_WEIGHT = 0.25
+# For a prior that has no validation data. Calibrated priors need from 1.5 to 6.
+TYPICAL_FACTOR = 3.0
+
+
+def error_bar(
+    plan: Plan, samples: np.ndarray, within: np.ndarray | None, order: np.ndarray
+) -> np.ndarray:
+    """The (B, H, W, C) std of (B, P, H, W, C) samples, each with any variance `within` it.
+
+    The `fast` sampler's particles agree more than they should, by a factor that is measured when
+    a prior is trained. Other samplers get the plain deviation of their samples.
+    """
+    between = samples.var(1)
+    if plan.settings.guidance != "gaussian":
+        return np.sqrt(between)
+    open_ = np.ones((*between.shape[:3], 1), np.float32)
+    if plan.sensor.unitary and not plan.sensor.is_complex and not plan.noise:
+        open_[plan.mask(order)] = 0
+
+    def pooled(planes: np.ndarray) -> np.ndarray:
+        return ndimage.gaussian_filter(planes, POOLING_PIXELS, axes=(1, 2))
+
+    variance = (between + pooled(between * open_) / np.maximum(pooled(open_), 1e-6)) / 2
+    if within is not None:
+        variance += WITHIN_WEIGHT * within.mean(1)
+    return open_ * np.sqrt(variance) * _factor(plan, order.shape[1] / plan.sensor.cells.count)
+
+
+def calibration_kind(sensor: Sensor) -> str:
+    if sensor.is_complex:
+        return "kspace"
+    return (
+        "pixels" if sensor.cells.size == (1, 1) else "lines" if 1 in sensor.cells.grid else "boxes"
+    )
+
+
+def foreground(truth: np.ndarray) -> np.ndarray:
+    """Where (N, H, W, C) signals are not constant background, which no error bar can miss.
+
+    The background is a signal's commonest value, if a tenth or more of the signal has it.
+    """
+    masks = []
+    for signal in truth:
+        signal = np.round(
+            signal / (np.abs(signal).max() or 1), 5
+        )  # resizing leaves rounding errors
+        values, counts = np.unique(signal, return_counts=True)
+        masks.append((signal != values[counts.argmax()]) | (counts.max() < signal.size / 10))
+    return np.stack(masks)
+
+
+def _factor(plan: Plan, share: float) -> float:
+    table, kind = plan.prior.calibration, calibration_kind(plan.sensor)
+    if f"{kind}_factors" not in table:
+        return TYPICAL_FACTOR
+    shares, factors = table[f"{kind}_shares"], table[f"{kind}_factors"]
+    return float(np.interp(np.log(max(share, 1e-9)), np.log(shares), factors))
