@@ -93,7 +93,7 @@ class Acquisition:
                 self._history.append(frame(self._loop, self._state, scores))
         return Request(self._pending.copy(), self.plan.mask(self._pending))
 
-    def tell(self, values: Any, indices: Sequence[int] | None = None) -> None:
+    def tell(self, values: Any, indices: Sequence[int] | np.ndarray | None = None) -> None:
         """Report `plane[request.mask]`: one row an entry, row by row, one column a channel or coil.
 
         If other candidates were measured than those asked for, name them in `indices`.
@@ -123,7 +123,7 @@ class Acquisition:
             state = self._loop.finish(self._state)
             arrays = reconstruct(self._loop, state)
         return Result(
-            **arrays,  # type: ignore[arg-type]
+            **arrays,
             value_range=None if self.plan.sensor.is_complex else self._loop.value_range,
             history=[*self._history, frame(self._loop, state, None)] if self.record else (),
             settings=self.plan.described() | {"seed": self._loop.seeds[0], "stop_at": self.stop_at},

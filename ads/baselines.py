@@ -1,21 +1,21 @@
-"""Classical MRI reconstructions, to compare with. Each maps (coils, H, W) k-space to a magnitude."""
+"""Classical MRI reconstructions, each from (coils, H, W) k-space to a magnitude."""
 
 import numpy as np
 
 from ads.errors import InputError
 from ads.ops.fourier import to_image
-from ads.sensing.coils import estimate_maps, estimate_noise
+from ads.sensing.coils import estimate_maps
 from ads.units import brightness
 
 
-def zero_filled(kspace: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def zero_filled(kspace: np.ndarray, mask: np.ndarray | bool = True) -> np.ndarray:
     return np.linalg.norm(to_image(kspace * mask), axis=0)
 
 
 def l1_wavelet(
     kspace: np.ndarray, mask: np.ndarray, weight: float = 0.004, iterations: int = 100
 ) -> np.ndarray:
-    """SigPy's compressed sensing. `weight` is relative to the image's brightness, plus its noise."""
+    """SigPy's compressed sensing. `weight` is relative to the zero-filled image's brightness."""
     try:
         from sigpy.mri.app import L1WaveletRecon
     except ImportError as error:
@@ -25,7 +25,6 @@ def l1_wavelet(
     maps = np.ones_like(measured)
     if len(kspace) > 1:
         maps = np.moveaxis(estimate_maps(np.moveaxis(measured, 0, -1), mask), -1, 0)
-    weight += 0.5 * estimate_noise(np.moveaxis(measured, 0, -1), mask)
     solver = L1WaveletRecon(
         measured, maps, weight, mask.astype("f"), max_iter=iterations, alpha=1.0, show_pbar=False
     )

@@ -1,5 +1,7 @@
 """Image quality, for one (H, W, C) image or each of a stack."""
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 
@@ -36,7 +38,7 @@ def ssim(
     """Wang et al. (2004) with a uniform 7x7 window, as scikit-image and fastMRI compute it."""
     x, y = (np.asarray(image, np.float64) / _each(span) for image in (truth, estimate))
     sides = [min(WINDOW, side - 1 + side % 2) for side in x.shape[-3:-1]]
-    whole = (
+    whole: Any = (
         ...,
         *(slice(s // 2, n - s // 2) for s, n in zip(sides, x.shape[-3:], strict=False)),
         slice(None),

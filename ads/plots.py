@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,7 +48,7 @@ def overview(result: Result, names: Sequence[str] = ()) -> Figure:
     return figure
 
 
-def show(ax: Axes, panel: np.ndarray, title: str, top: float | None = None) -> object:
+def show(ax: Axes, panel: np.ndarray, title: str, top: float | None = None) -> Any:
     """Draw (H, W, 3) colours or an (H, W) map from 0 to `top`; a line of samples is a curve."""
     ax.set_title(title, fontsize=10, parse_math=False)
     if len(panel) == 1:

@@ -88,7 +88,7 @@ def run(
     units.confirm()
     compiling = compile_seconds() - compiling
     result = Result(
-        **arrays,  # type: ignore[arg-type]
+        **arrays,
         value_range=None if prior.is_complex else units.span,
         history=history,
         settings=plan.described() | {"seed": np.asarray(seed).tolist(), "stop_at": stop_at},

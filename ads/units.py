@@ -73,7 +73,7 @@ def extremes(signals: Any) -> Range:
 
 
 def training_range(signals: Any, given: Sequence[float] | None) -> Range:
-    """The range that a new prior maps onto [-1, 1]: the usual one that the data fills, or its own."""
+    """What a new prior maps onto [-1, 1]: the usual range that the data fills, or its own."""
     low, high = extremes(signals)
     if given is not None:
         return checked_range(given)

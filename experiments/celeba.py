@@ -114,7 +114,7 @@ def _figure(scores: list[tuple[Row, Arrays]], budget: int) -> Any:
     from experiments.report import plot_curves
 
     figure = Figure(figsize=(12, 4.4), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=(2, 3))
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
     ax = left.subplots()
     plot_curves(ax, scores, "psnr")
     ax.set_ylabel("PSNR (dB)")

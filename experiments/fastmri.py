@@ -112,7 +112,7 @@ def compare(arguments: Namespace) -> None:
         preset, _, policy = row.method.partition(", ")
         if row.budget == arguments.lines[0] and preset in ("fast", "paper"):
             if policy in ("entropy", "fastmri"):
-                ax.hist(arrays["ssim"], np.linspace(50, 100, 201), alpha=0.6, label=row.method)
+                ax.hist(arrays["ssim"], 200, range=(50, 100), alpha=0.6, label=row.method)
                 ax.legend()
             if policy == "entropy":
                 name = f"figure-7-{preset}.png"

@@ -53,7 +53,7 @@ class Loupe(keras.Model):
 def normalised(kspace: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(N, H, W) k-space as pairs, scaled by its four central lines; and the scales."""
     centre = np.abs(np.arange(kspace.shape[-1]) - kspace.shape[-1] // 2 + 0.5) < 2
-    scales = np.float32([2 * brightness(np.abs(image)) or 1 for image in to_image(kspace * centre)])
+    scales = np.array([2 * brightness(np.abs(x)) or 1 for x in to_image(kspace * centre)], "f")
     return as_pairs((kspace / scales[:, None, None])[..., None]), scales[:, None, None]
 
 
@@ -64,7 +64,9 @@ def train_loupe(slices: np.ndarray, budget: int, steps: int, path: Path) -> None
     def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         # Rows are independent under line sampling, so a band of them is a cheaper example.
         band = min(32, slices.shape[1])
-        images = with_smooth_phase(slices[rng.integers(len(slices), size=12)], rng.integers(2**31))
+        images = with_smooth_phase(
+            slices[rng.integers(len(slices), size=12)], int(rng.integers(2**31))
+        )
         scales = normalised(to_kspace(images))[1]
         tops = rng.integers(slices.shape[1] - band + 1, size=len(images))
         images = np.stack(

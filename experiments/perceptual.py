@@ -17,7 +17,7 @@ from ads.ops.backend import Tensor, jit, to_device, to_numpy
 
 VGG = "timm/vgg16.tv_in1k"
 STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
-SHIFT, SCALE = np.float32([[-0.030, -0.088, -0.188], [0.458, 0.448, 0.450]])
+SHIFT, SCALE = np.array([[-0.030, -0.088, -0.188], [0.458, 0.448, 0.450]], np.float32)
 
 
 def lpips(truth: np.ndarray, estimates: np.ndarray) -> np.ndarray:

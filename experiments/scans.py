@@ -42,7 +42,7 @@ def experiment(arguments: Namespace) -> None:
         scores = [arrays for _, arrays in evaluate(rows, kspace[None], arguments, name)]
         cells = (f"{arrays['ssim'][0]:.1f} / {arrays['psnr'][0]:.1f}" for arrays in scores)
         lines.append([name, "x".join(map(str, kspace.shape)), *cells])
-        truth = zero_filled(kspace, np.True_)
+        truth = zero_filled(kspace)
         truth /= truth.max()
         span = (0, float(np.quantile(truth, 0.998)))
         show(axes[0], as_rgb(truth[..., None], span), name)

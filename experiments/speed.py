@@ -124,9 +124,7 @@ def mri(arguments: Namespace) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         large = resize(brain[..., None], (320, 320))[..., 0]
         np.save(Path(folder, "coils.npy"), to_kspace(with_smooth_phase(large.repeat(16, 0))))
-        run = (
-            "run coils.npy --kspace --coil-axis 0 --prior brain-mri --budget 25% --no-plots --out o"
-        )
+        run = "run coils.npy --kspace --coil-axis 0 --prior brain-mri --budget 25% --out o"
         peak = _command(folder, *run.split())[1]
         seconds = json.loads(Path(folder, "o", "summary.json").read_text())["seconds"]
     yield "16 simulated coils at 320x320", f"{seconds:.0f} s, peak memory {peak:.2f} GB"
@@ -138,9 +136,10 @@ def _command(folder: str, *words: str) -> tuple[float, float]:
     env |= {"XDG_CACHE_HOME": folder, "PYTHONPATH": str(Path(ads.__file__).parents[1])}
     # A child's peak starts at its parent's, so the child reports its own.
     script = (
-        "import atexit, sys; from ads.cli import main;"
-        "atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]"
-        " if sys.platform == 'linux' else 'nan')); sys.exit(main())"
+        "import atexit, pathlib, sys; from ads.cli import main;"
+        "status = pathlib.Path('/proc/self/status');"
+        "peak = lambda: status.read_text().split('VmHWM:')[1].split()[0];"
+        "atexit.register(lambda: print(peak() if status.exists() else 'nan')); sys.exit(main())"
     )
     start = time.perf_counter()
     done = subprocess.run(

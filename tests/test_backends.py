@@ -16,9 +16,11 @@ for guidance in ("gaussian", "moment-matching", "ddrm"):
     options = {"guidance": guidance, "iterations": 1, "policy": "random", **few}
     out[guidance] = ads.run(mnist, digits[:2], budget=200, **options).mean / 255
 out["order"] = ads.run(mnist, digits[0], "columns", 4, **few).order
+out["search"] = ads.discover(mnist, digits[0], digits[0] > 127, 4, 5, policy="diffatd", **few).order
 coils = np.fft.fftshift(np.fft.fft2(with_smooth_phase(digits[[0, 0]])), (1, 2))[None]
 options = {"kspace": True, "iterations": 2, "policy": "low-to-high", **few}
-out["mri"] = ads.run(ads.load_prior("brain-mri"), coils, "kspace-lines", 14, **options).magnitude / 1e4
+brain = ads.load_prior("brain-mri")
+out["mri"] = ads.run(brain, coils, "kspace-lines", 14, **options).magnitude / 1e4
 
 small = {"widths": (8, 16), "batch": 8, "steps": 40, "learning_rate": 0.01, "calibrate": 0}
 trained = ads.train(digits, sys.argv[1] + ".safetensors", size=(16, 16), **small)
@@ -59,7 +61,7 @@ from ads.ops.backend import devices
 digits = np.load(SAMPLES / "digits.npy")
 small = {"widths": (8, 16), "batch": 8, "steps": 6, "hints": (), "calibrate": 0}
 prior = ads.train(digits, size=(16, 16), **small)
-mean = ads.run(prior, digits[:5], budget=40, policy="random", steps=4, iterations=1, seed=range(5)).mean
+mean = ads.run(prior, digits[:5], budget=40, policy="random", steps=4, seed=range(5)).mean
 np.savez(sys.argv[1], mean=mean, devices=len(devices()))
 """
     for count in (1, 4):

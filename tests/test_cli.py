@@ -106,5 +106,5 @@ def test_info(capsys):
 
 
 def test_help_loads_no_backend():
-    script = "import sys, ads.cli; ads.cli.main(['run', 'x', '--prior', 'none']); print(list(sys.modules))"
+    script = "import sys, ads.cli; ads.cli.main('run x --prior none'.split()); print(sys.modules)"
     assert "'keras'" not in python("-c", script)

@@ -119,7 +119,8 @@ url = mnist.MNIST.URL = sys.argv[1]
 mnist._TRAIN_EXAMPLES = mnist._TEST_EXAMPLES = 10
 for name in ("IMG_ALIGNED_DATA", "EVAL_LIST", "LANDMARKS_DATA", "ATTR_DATA", "IDENTITY_DATA"):
     setattr(celeb_a, name, url + name + (".zip" if "IMG" in name else ""))
-np.savez(sys.argv[2], digits=load_images("mnist", "test", "tfds"), faces=load_images("celeba", "test"))
+digits, faces = load_images("mnist", "test", "tfds"), load_images("celeba", "test")
+np.savez(sys.argv[2], digits=digits, faces=faces)
 """
 
 

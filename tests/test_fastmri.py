@@ -30,7 +30,7 @@ HEADER = """<?xml version="1.0" encoding="utf-8"?>
 
 
 def write_volume(path, side, coils):
-    """Two slices with a doubly sampled readout, a wider phase axis and four padded columns a side."""
+    """Two slices, with an oversampled readout, a wider phase axis and padded columns."""
     brain = resize(np.load(SAMPLES / "brain.npy")[..., None], (side, side))[..., 0]
     images = with_smooth_phase(
         np.stack([brain, brain[:, ::-1]]).repeat(coils, 1).reshape(-1, side, side)

@@ -78,7 +78,7 @@ RULES = {
 
 
 def misfit(prior, draws, options):
-    """The mean's distance from the exact one, and the spread, both in exact posterior deviations."""
+    """The mean's distance from the exact one, and the spread, in exact posterior deviations."""
     mask = np.zeros((6, 6), bool)
     mask[[0, 1, 4, 5, 2], [1, 4, 0, 4, 2]] = True
     result = ads.run(prior, draws, policy=mask, particles=256, **options)
@@ -89,7 +89,7 @@ def misfit(prior, draws, options):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_mean_and_spread_against_the_exact_posterior(mixture, rule):
-    """No rule is exact for a posterior with several modes. With no guidance, both figures are 2.3."""
+    """No rule is exact with several modes. With no guidance, both figures are 2.3."""
     (prior, draws), (options, farthest, narrowest, widest) = mixture, RULES[rule]
     distance, spread = misfit(prior, draws[:4], options)
     assert distance < farthest and narrowest < spread < widest
@@ -118,7 +118,7 @@ def test_noise_is_in_the_inputs_units():
 def test_free_design_finds_the_strongest_directions():
     prior, draw = gaussian_prior((8, 8, 1))
     signal = draw(1)[0].ravel()
-    samples, rows = adasense(prior, lambda rows: rows @ signal, budget=12, rounds=4)
+    samples, rows = adasense(prior, lambda rows: rows @ signal, budget=12, rounds=6)
     np.testing.assert_allclose(rows @ rows.T, np.eye(12), atol=1e-4)
     np.testing.assert_allclose(samples.reshape(16, -1) @ rows.T - rows @ signal, 0, atol=1e-3)
     power = np.abs(np.fft.fft2(rows.reshape(-1, 8, 8), norm="ortho")) ** 2

@@ -57,9 +57,8 @@ def main(arguments: Namespace) -> None:
     chosen["measure"] = arguments.measure or ("kspace-lines" if prior.is_complex else "pixels")
     if prior.is_complex:
         layout = arguments.kspace, arguments.coil_axis, arguments.slice_axis
-        lines = run_volumes(prior, sources, folder, *layout, arguments.coil_maps, **chosen)
+        for line in run_volumes(prior, sources, folder, *layout, arguments.coil_maps, **chosen):
+            print(line)
     else:
         require(not arguments.kspace, "--kspace needs a complex prior, such as brain-mri")
-        lines = run_images(prior, sources, folder, **chosen)
-    for line in lines:
-        print(line)
+        print(run_images(prior, sources, folder, **chosen))

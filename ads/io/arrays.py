@@ -42,7 +42,7 @@ def read_mat(path: Path, key: str | None) -> Source:
 
 
 def _numeric_fields(struct: dict[str, object], prefix: str = "") -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, value in struct.items():
         if isinstance(value, dict):
             arrays |= _numeric_fields(value, f"{prefix}{name}.")

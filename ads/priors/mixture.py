@@ -31,7 +31,7 @@ class MixturePrior(Prior):
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray], **described: Any) -> "MixturePrior":
         require(set(arrays) == set(PARTS), "the mixture's arrays are missing or surplus")
-        prior = cls(**{name: arrays[name].astype(np.float32) for name in PARTS}, **described)
+        prior = cls(**described | {name: arrays[name].astype(np.float32) for name in PARTS})
         size = (len(prior.log_weights), prior.statistics.mean.size)
         shapes = {prior.means.shape, prior.remainders.shape, prior.factors.shape[:-1]}
         require(shapes == {size} and prior.remainders.min() > 0, "the mixture's arrays disagree")
@@ -61,7 +61,7 @@ class MixturePrior(Prior):
     def posterior(
         self, signal: np.ndarray, mask: np.ndarray, noise: float = 1e-3
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The exact mean and variance, given the (H, W, C) `signal` where the (H, W) mask is set."""
+        """The exact mean and variance, given the (H, W, C) `signal` under the (H, W) mask."""
         seen = np.broadcast_to(mask[..., None], self.shape).ravel()
         y, evidence, firsts, seconds = signal.ravel()[seen].astype(np.float64), [], [], []
         for mean, factor, remainder in zip(self.means, self.factors, self.remainders, strict=True):

@@ -64,7 +64,12 @@ def estimate_noise(kspace: np.ndarray, mask: np.ndarray) -> float:
     # Fine detail is quiet even where the subject fills the field of view.
     offsets = np.indices(mask.shape) - np.reshape(mask.shape, (2, 1, 1)) // 2
     fine = window * np.sum((offsets / np.reshape(mask.shape, (2, 1, 1))) ** 2, 0) + 1e-12 * window
+    # A few lines blur the subject over the empty space beside it, but not along themselves. Under
+    # real noise, the quietest position along them is never 12 times quieter than the average.
     estimates = []
+    for axis in (0, 1):
+        along = np.abs(to_image(kspace * mask[..., None], (axis,))) ** 2
+        estimates.append(12 * along.mean((1 - axis, 2)).min() / mask.mean())
     for weights in (window, fine):
         energy = np.mean(np.abs(to_image(kspace * weights[..., None], (0, 1))) ** 2, -1)
         local = ndimage.uniform_filter(energy, [max(side // 8, 1) for side in mask.shape])

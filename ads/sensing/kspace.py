@@ -104,7 +104,7 @@ class KSpace(Sensor):
 
 @dataclass(frozen=True)
 class MultiCoil(KSpace):
-    """`coils` receivers. Their `maps`, (H, W, coils), are estimated from the centre if not given."""
+    """`coils` receivers. Their `maps`, (H, W, coils), come from the centre if not given."""
 
     coils: int = 2
     maps: np.ndarray | None = field(default=None, compare=False)
@@ -145,7 +145,7 @@ class MultiCoil(KSpace):
 
 
 def acquired_patterns(kspace: np.ndarray) -> list[tuple[np.ndarray | None, np.ndarray]]:
-    """Group (N, H, W, coils) slices by the (H, W) samples that were acquired; files zero the rest."""
+    """Group (N, H, W, coils) slices by the (H, W) samples acquired; files zero the rest."""
     groups: dict[bytes, tuple[np.ndarray, list[int]]] = {}
     for index, plane in enumerate(kspace):
         filled = (plane != 0).any(-1)

@@ -81,7 +81,7 @@ class Sensor:
         noise_variance: Tensor,
         iterations: int,
     ) -> Tensor:
-        """C A' (A C A' + v I)^-1 (y - A x): the move that conditions N(x, C) on the measurements."""
+        """C A' (A C A' + v I)^-1 (y - A x): the move that conditions N(x, C) on y."""
         predicted, linear, adjoint = self.linearised(x, measured.maps)
         pull = adjoint(measured.mask * (measured.values - predicted))
         return gaussian_update(

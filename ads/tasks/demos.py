@@ -15,7 +15,7 @@ from ads.tasks.files import run_images, run_volumes
 def digit(folder: Path, seed: int, plots: bool) -> str:
     file = SAMPLES / "digits.npy"
     source = Source(file, np.load(file)[:1])
-    return run_images(load_prior("mnist"), [source], folder, budget=100, seed=seed, record=plots)[0]
+    return run_images(load_prior("mnist"), [source], folder, budget=100, seed=seed, record=plots)
 
 
 def mri(folder: Path, seed: int, plots: bool) -> str:

@@ -27,9 +27,9 @@ def read_images(prior: Prior, sources: Iterable[Source]) -> tuple[np.ndarray, li
     )
 
 
-def run_images(prior: Prior, sources: Iterable[Source], folder: Path, **options: Any) -> list[str]:
+def run_images(prior: Prior, sources: Iterable[Source], folder: Path, **options: Any) -> str:
     images, names = read_images(prior, sources)
-    return [save(run(prior, images, progress=True, **options), folder, names)]
+    return save(run(prior, images, progress=True, **options), folder, names)
 
 
 def run_volumes(

@@ -27,7 +27,8 @@ def greedy_order(
     tiles = plan.sensor.cells.tiles(planes - planes.mean(0))
     tiles = np.ascontiguousarray(tiles / (tiles.std() * np.sqrt(len(tiles)) + 1e-30), np.float32)
     # Rows of `left` span the covariance that the picks so far leave; `pushed` is left left' left.
-    left, order = tiles.reshape(len(tiles), -1), []
+    left = tiles.reshape(len(tiles), -1)
+    order: list[int] = []
     pushed = (left @ left.T) @ left
     for _ in range(plan.budget):
         cell, push = (a.reshape(tiles.shape).swapaxes(0, 1) for a in (left, pushed))

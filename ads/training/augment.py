@@ -17,7 +17,7 @@ def flip(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def turn(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Any of the symmetries of the image's rectangle."""
     step = 1 if images.shape[1] == images.shape[2] else 2
-    return np.stack([np.rot90(image, step * rng.integers(4)) for image in flip(images, rng)])
+    return np.stack([np.rot90(image, step * int(rng.integers(4))) for image in flip(images, rng)])
 
 
 def mri(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -35,7 +35,7 @@ def _scan(magnitude: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         warped = ndimage.affine_transform(magnitude, matrix, centre - matrix @ centre, order=2)
         magnitude = np.maximum(warped, 0)
     elif unlike and shape[0] == shape[1]:
-        magnitude = np.rot90(magnitude, rng.integers(4))
+        magnitude = np.rot90(magnitude, int(rng.integers(4)))
     if unlike:
         knots = np.array([0, 0.1, 0.3, 0.5, 0.75, 1])
         contrast = np.abs(knots + rng.normal(0, [0, 0.04, 0.18, 0.22, 0.22, 0.2]))

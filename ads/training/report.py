@@ -11,7 +11,7 @@ from ads.units import as_complex
 
 def training_figure(prior: Prior) -> Figure:
     figure = Figure(figsize=(10, 3.4), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(3, 2))[0]
     left.suptitle("Samples from the prior")
     for ax, sample in zip(left.subplots(2, 4).flat, draw_samples(prior, 8), strict=True):
         rgb = as_rgb(as_complex(sample), (0, 1)) if prior.is_complex else as_rgb(sample, (-1, 1))

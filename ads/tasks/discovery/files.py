@@ -42,4 +42,5 @@ def discover_files(
         if len(judged)
         else "no target"
     )
-    return f"{len(names)} scene{'s' * (len(names) > 1)} in {result.seconds:.2f} s: {rate}. Written to {folder}"
+    scenes = f"{len(names)} scene{'s' * (len(names) > 1)}"
+    return f"{scenes} in {result.seconds:.2f} s: {rate}. Written to {folder}"

@@ -46,7 +46,7 @@ def animate_search(result: SearchResult, path: str | Path) -> None:
 
 
 def _panels(result: SearchResult, count: int, belief: np.ndarray) -> dict[str, np.ndarray]:
-    cells, span = Cells.named(result.settings["measure"], result.mask.shape), display_range(result)  # type: ignore[arg-type]
+    cells, span = Cells.named(result.settings["measure"], result.mask.shape), display_range(result)
     found = result.fractions[:count].sum()
     panels = {f"Path: {found:.1f} found in {count}": _path(result, cells, count)}
     panels["Belief"] = as_rgb(belief, span)

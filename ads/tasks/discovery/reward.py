@@ -28,7 +28,7 @@ class RewardModel:
         self.cells = [*self.cells[1 - MOST_EXAMPLES :], cell]
         self.fractions = [*self.fractions[1 - MOST_EXAMPLES :], fraction]
         if not self.weights:
-            first, second = (self.rng.normal(size=s) for s in [(len(cell), HIDDEN), HIDDEN])
+            first, second = self.rng.normal(size=(len(cell), HIDDEN)), self.rng.normal(size=HIDDEN)
             self.weights = [
                 first / len(cell) ** 0.5,
                 np.zeros(HIDDEN),

@@ -43,7 +43,7 @@ def discover(
     units, shape = InputRange(stack, prior, value_range), options.get("shape") or prior.shape[:2]
     if carry:
         options.setdefault("reward", RewardModel())
-    results = []
+    results: list[SearchResult] = []
     scenes = zip(stack, masks, seeds_for(seed, len(stack)), strict=True)
     for image, mask, own_seed in tqdm(scenes, total=len(stack), disable=None if progress else True):
         image, mask = (resize(a.astype(np.float32), tuple(shape)) for a in (image, mask[..., None]))  # type: ignore[arg-type]
@@ -101,6 +101,8 @@ def _stacked(results: list[SearchResult], seed: int | Sequence[int]) -> SearchRe
     arrays: dict[str, Any] = {
         n: np.stack([getattr(r, n) for r in results]) for n in results[0].arrays()
     }
-    times = {n: sum(getattr(r, n) for r in results) for n in ("seconds", "compile_seconds")}
+    times: dict[str, Any] = {
+        n: sum(getattr(r, n) for r in results) for n in ("seconds", "compile_seconds")
+    }
     settings = results[0].settings | {"seed": np.asarray(seed).tolist()}
     return replace(results[0], **arrays, **times, settings=settings)
