@@ -19,7 +19,7 @@ from ads.reconstruction import frame, reconstruct
 from ads.result import Frame, Result
 from ads.sensing import Measured, Sensor
 from ads.snapshot import read_snapshot, write_snapshot
-from ads.stopping import reached
+from ads.stopping import checked_target, reached
 from ads.units import Range, checked_range
 
 
@@ -49,7 +49,7 @@ class Acquisition:
     ) -> None:
         self.plan = make_plan(prior, measure, budget, **options)
         self.value_range = None if value_range is None else checked_range(value_range)
-        self.record, self.stop_at = record, stop_at
+        self.record, self.stop_at = bool(record), checked_target(stop_at)
         self._loop = Loop(self.plan, [seed], self.value_range or prior.value_range, start_noise)
         self._state = self._loop.begin()
         self._pending: np.ndarray | None = None
@@ -105,6 +105,9 @@ class Acquisition:
             left = self.plan.budget - len(self.order)
             picks = checked_indices(indices, loop.free(self._state)[0], left)
             require(len(picks), "indices is empty; name the candidates that were measured")
+            require(
+                (np.diff(picks) > 0).all(), "sort indices; values go row by row, as under a mask"
+            )
         mask = self.plan.mask(picks)
         values = self._checked(numeric(values, "the values"), int(mask.sum()))
         planes = np.zeros((1, *mask.shape, loop.channels), np.result_type(values, np.float32))
@@ -171,7 +174,11 @@ class Acquisition:
         ranges = possible_ranges(values.dtype, self.plan.prior, self.value_range)
         if self.plan.sensor.is_complex:
             return ranges[0]
-        require(len(ranges) == 1, "floats may be in any range; give Acquisition a value_range")
+        wide = values.dtype == np.uint16 and self.plan.prior.data_type != "uint16"
+        require(
+            self.value_range or (len(ranges) == 1 and not wide),
+            f"{values.dtype} values may be in any range; give Acquisition a value_range",
+        )
         slack = 6 * self.plan.noise
         low, high = float(values.min()) + slack, float(values.max()) - slack
         require(

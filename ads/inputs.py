@@ -7,6 +7,7 @@ import numpy as np
 
 from ads import limits
 from ads.errors import InputError, require
+from ads.io.source import stacked_last
 from ads.priors.base import Prior
 from ads.units import CONVENTIONS, Range, checked_range, extremes
 
@@ -45,6 +46,15 @@ def as_stack(data: Any, prior: Prior) -> tuple[np.ndarray, bool]:
         f"channel{'s' * (channels > 1)}, last; convert the input or choose another prior",
     )
     limits.check_signal_shape(array.shape[-3:])
+    require(
+        len(shape) != 3
+        or array.ndim == 3
+        or shape[1:] == prior.shape[:2]
+        or line
+        or not stacked_last(shape),
+        f"the input has shape {shape}; put the axis over images first (--slice-axis N), or add a "
+        "last axis of 1 if it is first already",
+    )
     return (array[None], True) if array.ndim == 3 else (array, False)
 
 
@@ -89,9 +99,10 @@ class InputRange:
         values = f"the input runs from {low:g} to {high:g}"
         if found is None:
             raise InputError(f"{values}, outside {self.ranges[0]}; {REMEDY}")
-        # Twelve-bit data is often stored in sixteen, and would be read as almost black.
-        narrow = signals.dtype.kind in "iu" and 0 < high < found[1] / 15 and found[1] > 255
-        require(given is not None or not narrow, f"{values}, little of its type's range; {REMEDY}")
+        # Twelve bits stored in sixteen, or standardised floats, would be read as almost black.
+        dimmest = 2 if signals.dtype == np.uint8 else found[1] / 15
+        narrow = found[1] >= 255 and 0 < high < dimmest
+        require(given is not None or not narrow, f"{values}, little of {found}; {REMEDY}")
         self.span = found
 
     def saw(self, measured: np.ndarray) -> None:

@@ -22,13 +22,17 @@ DESIGN_STREAM = 2**31
 
 @dataclass(frozen=True)
 class State:
-    """Where B acquisitions stand. `order` is (B, n); `tick` counts the steps taken."""
+    """Where B acquisitions stand. `order` is (B, n); `tick` counts the steps taken.
+
+    `held` is the (B, H, W, K) values that were told before their units could be settled.
+    """
 
     order: np.ndarray
     measured: Measured
     units: Units | None = None
     particles: Particles | None = None
     tick: int = 0
+    held: np.ndarray | None = None
 
 
 class Loop:
@@ -67,37 +71,39 @@ class Loop:
         return State(np.zeros((len(self.seeds), 0), np.int64), measured)
 
     def ask(self, state: State) -> tuple[State, np.ndarray, np.ndarray | None]:
-        """Step until picks are due. Returns the state, the (B, k) picks and any scores."""
+        """Step until picks are due. Returns the state, the (B, k) picks and any scores.
+
+        The picks are in rising order, which is the order of their values under a mask.
+        """
         taken = state.order.shape[1]
         state = self.advance(state, int(np.searchsorted(self.due, taken, side="right")))
         count, free = int(self.due[state.tick]) - taken, self.free(state)
+        count = 1 if self.plan.policy.learns else count
         if state.particles is None:
-            return state, self._opening(free, count), None
+            return state, np.sort(self._opening(free, count)), None
         belief = Belief(
             self.sampler, state.particles, state.measured, state.order, self.plan.budget
         )
         scores = self.plan.policy.scores(belief)
-        reach = self.plan.settings.damping * self.plan.policy.spaced
-        return state, spaced(scores, free, count, self.cells, reach), scores
+        reach = (self.plan.settings.damping or 0) * self.plan.policy.spaced
+        return state, np.sort(spaced(scores, free, count, self.cells, reach)), scores
 
     def tell(self, state: State, picks: np.ndarray, planes: np.ndarray) -> State:
         """Add the (B, k) `picks`. Of the (B, H, W, K) `planes`, only their entries are read."""
-        plan, new = self.plan, self.plan.mask(picks)
+        new = self.plan.mask(picks)
         reported = np.where(new[..., None], planes, 0)
-        units, measured = state.units, state.measured
-        if units is None:
-            units, measured = self._calibrated(measured, reported, new)
-        where = new[:, None, :, :, None]
-        values = plan.sensor.to_prior(reported, units, plan.prior)[:, None]
-        values = np.where(where, values, measured.values)
-        require(np.abs(values).max() < 1e6, "a value is far outside the range; set value_range")
-        measured = measured._replace(values=values, mask=np.maximum(measured.mask, where))
-        order = np.concatenate([state.order, picks], 1)
-        return replace(state, order=order, measured=measured, units=units)
+        state = replace(state, order=np.concatenate([state.order, picks], 1))
+        if state.units is not None:
+            return self._recorded(state, reported, new)
+        state = replace(state, held=reported if state.held is None else state.held + reported)
+        # Scale and coil maps come from all the opening lines, however they are told.
+        waiting = self.plan.sensor.is_complex and state.order.shape[1] < self.due[0]
+        return state if waiting else self._calibrated(state)
 
     def finish(self, state: State) -> State:
         """Run to the end of the reverse process on what has been measured so far."""
         steps = self.plan.settings.steps
+        state = state if state.held is None else self._calibrated(state)
         return self.advance(state, (state.tick // steps + 1) * steps)
 
     def free(self, state: State) -> np.ndarray:
@@ -130,11 +136,19 @@ class Loop:
             particles = self.sampler.step(particles.noisy, state.measured, index, self.seeds, stage)
         return replace(state, particles=particles, tick=until)
 
-    def _calibrated(
-        self, measured: Measured, values: np.ndarray, mask: np.ndarray
-    ) -> tuple[Units, Measured]:
-        plan = self.plan
-        units, maps, seen = plan.sensor.calibrate(values, mask, plan.prior, self.value_range)
+    def _recorded(self, state: State, reported: np.ndarray, mask: np.ndarray) -> State:
+        assert state.units is not None
+        measured, where = state.measured, mask[:, None, :, :, None]
+        values = self.plan.sensor.to_prior(reported, state.units, self.plan.prior)[:, None]
+        values = np.where(where, values, measured.values)
+        require(np.abs(values).max() < 1e6, "a value is far outside the range of the others")
+        mask = np.maximum(measured.mask, where)
+        return replace(state, measured=measured._replace(values=values, mask=mask))
+
+    def _calibrated(self, state: State) -> State:
+        assert state.held is not None
+        plan, measured, mask = self.plan, state.measured, self.plan.mask(state.order)
+        units, maps, seen = plan.sensor.calibrate(state.held, mask, plan.prior, self.value_range)
         # Complex noise is shared between the real and the imaginary part.
         share, each = np.sqrt(0.5 if units.is_complex else 1), (-1, 1, 1, 1, 1)
         noise = measured.noise + share * np.reshape(plan.noise / np.abs(units.scale), each)
@@ -142,7 +156,9 @@ class Loop:
         if seen is not None:
             floor = np.sqrt(np.maximum((share * seen.reshape(each)) ** 2 - noise**2, 0)).astype("f")
         maps = to_device(maps, split=True)
-        return units, measured._replace(noise=noise.astype("f"), maps=maps, floor=floor)
+        measured = measured._replace(noise=noise.astype("f"), maps=maps, floor=floor)
+        ready = replace(state, measured=measured, units=units, held=None)
+        return self._recorded(ready, state.held, mask)
 
     def _opening(self, free: np.ndarray, count: int) -> np.ndarray:
         """The picks that precede the first step: the initial cells, then any fixed design."""

@@ -13,11 +13,6 @@ def mae(truth: np.ndarray, estimate: np.ndarray) -> np.ndarray:
     return np.abs(_difference(truth, estimate)).mean(IMAGE)
 
 
-def nmse(truth: np.ndarray, estimate: np.ndarray) -> np.ndarray:
-    energy = np.sum(np.abs(_difference(truth, 0 * truth)) ** 2, IMAGE)
-    return np.sum(np.abs(_difference(truth, estimate)) ** 2, IMAGE) / np.maximum(energy, 1e-300)
-
-
 def psnr(
     truth: np.ndarray,
     estimate: np.ndarray,
@@ -57,7 +52,8 @@ def ssim(
 
 def quality(truth: np.ndarray, estimate: np.ndarray, span: float | None) -> dict[str, np.ndarray]:
     """MAE in the data's units and on [-1, 1], PSNR and SSIM. The span defaults to each peak."""
-    spans = np.maximum(truth.max(IMAGE).astype(np.float64), 1e-300) if span is None else span
+    peaks = truth.max(IMAGE).astype(np.float64)
+    spans = np.where(peaks > 0, peaks, 1) if span is None else span
     error = mae(truth, estimate)
     return {
         "mae": error,

@@ -79,7 +79,9 @@ def make_plan(
     noise = convert("noise", noise, float)
     require(noise >= 0, "noise is a standard deviation, and must not be negative")
 
-    settings = preset if isinstance(preset, Settings) else preset_settings(preset, sensor, count)
+    settings = (
+        preset if isinstance(preset, Settings) else preset_settings(preset, prior, sensor, count)
+    )
     settings = completed(settings.changed(changes), prior, sensor, count)
     require(settings.steps >= 2, "steps must be 2 or more: picks come between steps")
     planes = max(prior.shape[2], 2 * getattr(sensor, "coils", 0))

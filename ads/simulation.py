@@ -21,7 +21,7 @@ from ads.reconstruction import frame, reconstruct
 from ads.result import Frame, Result
 from ads.sensing import Sensor
 from ads.sensing.kspace import acquired_patterns
-from ads.stopping import reached
+from ads.stopping import checked_target, reached
 
 NOISE_STREAM = 2**31 + 1
 # Particle pixels in one call of the network: past these, caches or memory overflow.
@@ -61,7 +61,7 @@ def run(
         not kspace or stack.shape[3] == plan.sensor.channels(plan.shape),
         f"the k-space has {stack.shape[3]} coils, and the coil maps another number",
     )
-    seeds = seeds_for(seed, len(stack))
+    seeds, stop_at = seeds_for(seed, len(stack)), checked_target(stop_at)
 
     size = 1 if stop_at else _batch_size(plan, len(stack), batch_size)
     arrays: dict[str, np.ndarray] = {}

@@ -37,6 +37,8 @@ def write_snapshot(
     arrays = {"order": state.order} | prefixed("given", given)
     arrays |= prefixed("measured", state.measured._asdict())
     arrays |= prefixed("particles", state.particles._asdict() if state.particles else {})
+    if state.held is not None:
+        arrays["held"] = np.stack([state.held.real, state.held.imag])
     scale = complex(np.ravel(units.scale)[0]) if units else 0j
     header = {
         "prior": {"source": plan.prior.source, "fingerprint": plan.prior.fingerprint},
@@ -79,8 +81,6 @@ def read_snapshot(
         standing = {
             name: header["standing"][name] for name in ("pending", "stopped", "extra_steps")
         }
-        return (
-            options,
-            State(arrays["order"], measured, units, saved, int(header["tick"])),
-            standing,
-        )
+        held = arrays["held"][0] + 1j * arrays["held"][1] if "held" in arrays else None
+        state = State(arrays["order"], measured, units, saved, int(header["tick"]), held)
+        return options, state, standing

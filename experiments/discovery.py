@@ -40,12 +40,15 @@ SIZES: dict[str, dict[str, Any]] = {"quick": {"count": 4}, "full": {}}
 def scenes(task: str, arguments: Namespace) -> np.ndarray:
     """Test images that hold a target, each with its mask as a last channel."""
     from ads.io.masks import read_masks
+    from ads.io.read import read_sources
     from experiments.data import evenly, load_images, local_array
 
     if task == "own":
         require(arguments.targets and arguments.prior, "--data needs --targets and --prior")
         images = load_images("", "test", arguments.data)
-        masks = read_masks([arguments.targets], arguments.target_class)
+        masks = read_masks(
+            [arguments.targets], arguments.target_class, list(read_sources([arguments.data]))
+        )
         require(masks.shape == images.shape[:3], "each image needs a mask of its own size")
     elif task == "strokes":
         images = load_images("mnist", "test", None, 500)

@@ -129,6 +129,9 @@ def test_constant_images_give_finite_results(mnist, value):
         ({"signals": np.zeros((32, 32, 3))}, "1 channel"),
         ({"signals": np.zeros((0, 32, 32))}, "empty"),
         ({"signals": np.full((32, 32), 3000.0)}, "value_range"),
+        ({"signals": np.full((32, 32), 2.8)}, "value_range"),
+        ({"signals": np.zeros((28, 28, 8))}, "--slice-axis"),
+        ({"stop_at": 0}, "stop_at"),
         ({"signals": np.full((32, 32), 3000, "u2")}, "value_range"),
     ],
 )
@@ -182,3 +185,10 @@ def test_the_interval_covers_the_strokes(mnist, digits):
 
 def test_a_result_shows_as_a_picture(mnist, digits):
     assert ads.run(mnist, digits[0], budget=10, **FEW)._repr_png_().startswith(b"\x89PNG")
+
+
+def test_values_can_be_read_by_their_indices(mnist, digits):
+    scan = ads.Acquisition(mnist, budget=40, **FEW)
+    while not scan.done:
+        scan.tell(digits[0].ravel()[scan.ask().indices])
+    assert_same(scan.result(), ads.run(mnist, digits[0], budget=40, **FEW))

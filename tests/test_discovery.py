@@ -7,6 +7,7 @@ from PIL import Image
 
 import ads
 from ads.io.masks import read_masks
+from ads.io.read import read_sources
 from ads.tasks.discovery.search import STRATEGIES
 
 FEW = {"steps": 6, "particles": 2}
@@ -103,7 +104,8 @@ def test_masks_as_people_save_them(tmp_path, strokes):
         "ones.png": (Image.fromarray(mask.astype("u1")), None),
         "white.png": (Image.fromarray(mask * np.uint8(255)).convert("RGBA"), None),
         "white.jpg": (Image.fromarray(mask * np.uint8(255)), None),
-        "palette.png": (paletted(mask.astype("u1")), None),
+        "palette.png": (Image.fromarray(mask[..., None] * np.uint8([200, 0, 0])).quantize(2), None),
+        "on-white.png": (paletted(mask.astype("u1")), "1"),
         "labels.png": (Image.fromarray(labels), "2"),
         "indices.png": (paletted(labels), "2"),
         "colours.png": (Image.fromarray(colours[labels]), "#3c1098"),
@@ -132,3 +134,25 @@ def test_the_command_the_demo_and_the_experiment(cli, digits, strokes):
     assert cli("demo", "discover")[0] == 0 and Path("results/demo-1/result.png").exists()
     discovery.main(["--data", *words, "--budgets", "8", "--only", "joint|alpha", "--out", "table"])
     assert "| diffatd, alpha 5 | 1 |" in Path("table/table.md").read_text()
+
+
+def test_masks_pair_with_images_by_name(tmp_path):
+    for i, name in enumerate(("a", "a_2")):
+        for file in (f"images/{name}.png", f"masks/{name}_mask.png"):
+            (tmp_path / file).parent.mkdir(exist_ok=True)
+            Image.fromarray(np.eye(4, k=i, dtype=bool)).save(tmp_path / file)
+    images = list(read_sources([tmp_path / "images"]))
+    assert read_masks([tmp_path / "masks"], None, images).sum((1, 2)).tolist() == [4, 3]
+    (tmp_path / "masks/a_2_mask.png").rename(tmp_path / "masks/b_mask.png")
+    with pytest.raises(ads.InputError, match="a_2 has no mask"):
+        read_masks([tmp_path / "masks"], None, images)
+    with pytest.raises(ads.InputError, match="they hold 255"):
+        read_masks([tmp_path / "masks"], "7")
+
+
+def test_resizing_a_scene_keeps_its_targets_area(mnist):
+    mask = np.zeros((64, 64), bool)
+    mask[16:32, 16:32] = True
+    options = {"budget": 16, "policy": "oracle", "off_limits": mask[::-1], **FEW}
+    result = ads.discover(mnist, mask * np.uint8(255), mask, **options)
+    assert (result.success, result.target_cells) == (1, 4) and not result.mask[16:24, 8:16].any()

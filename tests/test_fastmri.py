@@ -14,7 +14,7 @@ from fastmri.data.subsample import RandomMaskFunc
 from ads.catalogue import SAMPLES
 from ads.io.read import read_source
 from ads.io.volumes import as_slices, centre_crop
-from ads.metrics import nmse, psnr, ssim
+from ads.metrics import psnr, ssim
 from ads.ops.fourier import to_image, to_kspace
 from ads.ops.image import resize
 from ads.sensing.phase import with_smooth_phase
@@ -83,7 +83,6 @@ def test_metrics_and_mask_centre_are_theirs(rng):
     ours = ssim(truth[..., None], estimate[..., None], truth.max()).mean()
     assert ours == pytest.approx(evaluate.ssim(truth, estimate).item(), abs=1e-6)
     assert psnr(truth, estimate, truth.max()) == pytest.approx(evaluate.psnr(truth, estimate))
-    assert nmse(truth, estimate) == pytest.approx(evaluate.nmse(truth, estimate))
     masks = [RandomMaskFunc([0.08], [4])((1, 128, 2), seed=s)[0].numpy().ravel() for s in range(20)]
     always = set.intersection(
         *(set(designed("fastmri", "kspace-lines", (8, 128), 32, seed=s)) for s in range(20))

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -114,3 +117,27 @@ def test_l1_wavelet_improves_on_zero_filling(head, rng):
     mask = np.tile((rng.random(64) < 0.4) | (np.abs(np.arange(64) - 32) < 5), (64, 1))
     kspace = to_kspace(head)[None]
     assert score(head, l1_wavelet(kspace, mask)) > score(head, zero_filled(kspace, mask)) + 2
+
+
+def test_telling_one_line_at_a_time_changes_nothing(brain, head, maps, tmp_path):
+    kspace = np.moveaxis(to_kspace(head * maps), 0, -1)
+    options = {"measure": "kspace-lines", "budget": 20, "shape": (64, 64), "coils": 4, **FEW}
+    scan = ads.Acquisition(brain, **options)
+    while not scan.done:
+        line = scan.ask().indices[0]
+        scan.tell(kspace[:, line], [line])
+        if len(scan.order) == 2:
+            scan.save(tmp_path / "scan")
+            scan = ads.Acquisition.load(tmp_path / "scan", brain)
+    whole = drive(ads.Acquisition(brain, **options), kspace)
+    assert score(head, scan.result().magnitude) == pytest.approx(
+        score(head, whole.magnitude), abs=1
+    )
+
+
+def test_an_empty_slice_is_left_out_of_the_metrics(cli, head):
+    np.save("two.npy", [head, 0 * head])
+    words = "run two.npy --prior brain-mri --budget 20 --steps 4 --noise 1 --out o"
+    assert cli(*words.split())[0] == 0
+    summary = json.loads(Path("o/summary.json").read_text())
+    assert summary["metrics"]["psnr"] == np.load("o/result.npz")["psnr"][0]

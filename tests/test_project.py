@@ -1,6 +1,7 @@
 """The shape of the project: its imports, its wheel and its docs."""
 
 import ast
+import json
 import re
 import shutil
 import zipfile
@@ -70,3 +71,16 @@ def test_the_docs_examples_run(page, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
+
+
+@pytest.mark.parametrize(
+    "notebook", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem
+)
+def test_the_notebooks_run_and_keep_their_pictures(notebook):
+    cells = [
+        cell for cell in json.loads(notebook.read_text())["cells"] if cell["cell_type"] == "code"
+    ]
+    exec("\n".join("".join(cell["source"]) for cell in cells), {})
+    assert any(
+        "image/png" in output.get("data", {}) for cell in cells for output in cell["outputs"]
+    )

@@ -171,3 +171,11 @@ def test_removing_oversampling_keeps_the_middle_of_the_image(rng):
     np.testing.assert_allclose(
         to_image(cropped_readout(kspace, 8)), to_image(kspace)[:, 4:12], atol=1e-5
     )
+    kspace[:, :4] = 0  # a partial echo
+    assert cropped_readout(kspace, 8).any((0, 2)).tolist() == [False] * 2 + [True] * 6
+
+
+def test_each_array_in_a_folder_is_an_image(tmp_path, digits):
+    for i in range(3):
+        np.save(tmp_path / f"{i}.npy", digits[i])
+    np.testing.assert_array_equal(stacked(tmp_path)[0][..., 0], digits[:3])

@@ -6,11 +6,13 @@ They import the library inside `main`, so that help and usage errors come at onc
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from typing import NoReturn
 
 import ads
 from ads.errors import InputError
+from ads.io.results import claimed_folder
 from ads.ops.backend import cache_compilations, choose_backend
 
 COMMANDS = ("demo", "run", "train", "discover", "info")
@@ -34,7 +36,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         choose_backend(getattr(arguments, "backend", None))
         cache_compilations()
-        arguments.main(arguments)
+        with ExitStack() as stack:
+            if "writes_results" in arguments:
+                place = arguments.out, arguments.command, arguments.overwrite
+                arguments.folder = stack.enter_context(claimed_folder(*place))
+            arguments.main(arguments)
     except (InputError, OSError) as error:
         print(f"ads {arguments.command}: {error}", file=sys.stderr)
         return 2

@@ -11,8 +11,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from ads.io.results import claim_folder
     from ads.tasks.demos import DEMOS
 
-    folder = claim_folder(arguments.out, "demo", arguments.overwrite)
-    print(DEMOS[arguments.which](folder, arguments.seed, not arguments.no_plots))
+    print(DEMOS[arguments.which](arguments.folder, arguments.seed, not arguments.no_plots))

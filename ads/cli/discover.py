@@ -29,10 +29,9 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> None:
     from ads.io.masks import read_mask, read_masks
     from ads.io.read import read_sources
-    from ads.io.results import claim_folder
 
-    folder = claim_folder(arguments.out, "discover", arguments.overwrite)
-    targets = read_masks(arguments.targets, arguments.target_class)
+    sources = list(read_sources(arguments.inputs, arguments.variable))
+    targets = read_masks(arguments.targets, arguments.target_class, sources)
 
     from ads.loading import load_prior
     from ads.tasks.discovery.files import discover_files
@@ -40,5 +39,4 @@ def main(arguments: Namespace) -> None:
     chosen = options.sampler_options(arguments, "cell", "budget", "policy", "alpha", "carry")
     if arguments.off_limits:
         chosen["off_limits"] = read_mask(arguments.off_limits)
-    sources = read_sources(arguments.inputs, arguments.variable)
-    print(discover_files(load_prior(arguments.prior), sources, targets, folder, **chosen))
+    print(discover_files(load_prior(arguments.prior), sources, targets, arguments.folder, **chosen))

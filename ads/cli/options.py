@@ -12,7 +12,8 @@ def add_backend(parser: ArgumentParser) -> None:
 
 
 def add_output(parser: ArgumentParser) -> None:
-    """What every command that infers takes."""
+    """What every command that infers takes. It then gets a `folder` to write to."""
+    parser.set_defaults(writes_results=True)
     parser.add_argument("--out", metavar="DIR", help="default: a new folder under results/")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR")
     parser.add_argument("--seed", type=int, default=0)

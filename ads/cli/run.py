@@ -40,9 +40,8 @@ def main(arguments: Namespace) -> None:
     from ads.catalogue import locate_prior
     from ads.io.masks import read_mask
     from ads.io.read import read_sources
-    from ads.io.results import claim_folder
+    from ads.io.stacks import stacked_along
 
-    folder = claim_folder(arguments.out, arguments.command, arguments.overwrite)
     locate_prior(arguments.prior)
     sources = read_sources(arguments.inputs, arguments.variable)
     chosen = options.sampler_options(
@@ -57,8 +56,17 @@ def main(arguments: Namespace) -> None:
     chosen["measure"] = arguments.measure or ("kspace-lines" if prior.is_complex else "pixels")
     if prior.is_complex:
         layout = arguments.kspace, arguments.coil_axis, arguments.slice_axis
-        for line in run_volumes(prior, sources, folder, *layout, arguments.coil_maps, **chosen):
+        for line in run_volumes(
+            prior, sources, arguments.folder, *layout, arguments.coil_maps, **chosen
+        ):
             print(line)
     else:
         require(not arguments.kspace, "--kspace needs a complex prior, such as brain-mri")
-        print(run_images(prior, sources, folder, **chosen))
+        print(
+            run_images(
+                prior,
+                (stacked_along(s, arguments.slice_axis) for s in sources),
+                arguments.folder,
+                **chosen,
+            )
+        )

@@ -1,5 +1,6 @@
 """Masks as people save them: 0/1, 0/255, boolean, palette or RGB, or labels with a chosen class."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,66 +8,86 @@ import numpy as np
 from PIL import ImageColor
 
 from ads.errors import InputError, require
-from ads.io.read import read_sources
+from ads.io.read import read_sources, stem
 from ads.io.source import Source
 
+WHITES = {1, 255, 65535}
 
-def read_masks(inputs: Sequence[str | Path], chosen: str | None = None) -> np.ndarray:
-    """Boolean masks, (N, H, W) unless there is one bare array. `chosen` is a label or a colour."""
-    wanted = None if chosen is None else _label(chosen)
-    labels = [
-        _labels(source, by_colour=isinstance(wanted, tuple)) for source in read_sources(inputs)
-    ]
-    require(len({part.shape[-2:] for part in labels}) == 1, "the masks differ in size; resize them")
-    joined = (
-        np.concatenate([p.reshape(-1, *p.shape[-2:]) for p in labels]) if labels[1:] else labels[0]
+
+def read_masks(
+    inputs: Sequence[str | Path], chosen: str | None = None, images: Sequence[Source] = ()
+) -> np.ndarray:
+    """Boolean masks, (N, H, W) unless there is one bare array.
+
+    `chosen` is the label or colour of the target. The masks come in the order of their `images`.
+    """
+    sources = _paired(list(read_sources(inputs)), images)
+    colour = chosen is not None and not chosen.lstrip("-").isdecimal()
+    parts = [_labels(source, by_index=bool(chosen) and not colour) for source in sources]
+    require(len({part.shape[-2:] for part in parts}) == 1, "the masks differ in size; resize them")
+    require(all(np.isfinite(part).all() for part in parts), "a mask holds NaN; replace it with 0")
+    marks = [set(np.unique(part).tolist()) - {0} for part in parts]
+    present = sorted(set().union(*marks))
+    labels = (
+        np.concatenate([p.reshape(-1, *p.shape[-2:]) for p in parts]) if parts[1:] else parts[0]
     )
-    require(np.isfinite(joined).all(), "a mask holds NaN; replace it with 0")
-    if wanted is not None:
-        return joined == (_packed(np.array(wanted)) if isinstance(wanted, tuple) else wanted)
-    values = np.unique(joined[joined != 0])
-    # White is the same mark whether it is saved as 1, as 255 or in colour.
-    require(
-        len(values) <= 1
-        or all(np.ptp(part[part != 0]) == 0 for part in labels if part.any())
-        and set(values) <= {1, 255, 65535},
-        f"{inputs[0]} has several classes; choose one with --class, or save it as 0 and 1",
-    )
-    return joined != 0
+    listed = ", ".join(f"#{int(v) % 2**24:06x}" if v >= 2**24 else f"{v:g}" for v in present[:8])
+    if chosen is not None:
+        masks = labels == (_colour(chosen) if colour else int(chosen))
+        require(masks.any(), f"no mask holds the class {chosen}; they hold {listed or 'only 0'}")
+        return masks
+    # White is one mark, whichever depth each file was saved at.
+    one_mark = len(present) <= 1 or (max(map(len, marks)) == 1 and WHITES.issuperset(present))
+    require(one_mark, f"{inputs[0]} holds the classes {listed}; choose one with --class")
+    return labels != 0
 
 
 def read_mask(given: str | Path) -> np.ndarray:
     masks = read_masks([given])
-    require(masks.ndim < 3 or 1 in masks.shape[::2], f"{given} must hold one mask")
-    return masks if masks.ndim < 3 else masks[0] if len(masks) == 1 else masks[..., 0]
+    require(masks.ndim < 3 or len(masks) == 1, f"{given} must hold one mask")
+    return masks[0] if masks.ndim == 3 else masks
 
 
-def _label(text: str) -> int | tuple[int, ...]:
+def _paired(masks: list[Source], images: Sequence[Source]) -> list[Source]:
+    """By name where masks are named after images, as a_mask.png is; otherwise as sorted."""
+    names, wanted = ([stem(source.path) for source in group] for group in (masks, images))
+    if len(masks) == 1 or names == wanted:
+        return masks
+    found = []
+    for name in wanted:
+        pattern = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])")
+        matches = [i for i, other in enumerate(names) if name in other and pattern.search(other)]
+        found.append(min(matches, key=lambda i: len(names[i]), default=-1))
+    if set(found) <= {-1}:
+        return masks
+    for name, index in zip(wanted, found, strict=True):
+        require(index >= 0 and found.count(index) == 1, f"the image {name} has no mask of its own")
+    return [masks[i] for i in found]
+
+
+def _colour(text: str) -> int:
     try:
-        return int(text) if text.lstrip("-").isdecimal() else ImageColor.getrgb(text)[:3]
+        return int(_packed(np.array(ImageColor.getrgb(text)[:3])))
     except ValueError as error:
-        raise InputError(
-            f"the class {text!r} is neither a number nor a colour like #3c1098"
-        ) from error
+        raise InputError(f"the class {text!r} is no number, nor a colour like #3c1098") from error
 
 
-def _labels(source: Source, by_colour: bool) -> np.ndarray:
-    """One number a pixel: its palette index, its grey, or its colour."""
+def _labels(source: Source, by_index: bool) -> np.ndarray:
+    """One number a pixel: its palette index, its grey or its colour."""
     data = source.data
     if source.axes != "nhwc" and not (data.ndim >= 3 and data.shape[-1] in (1, 3)):
         return data
+    if by_index and source.palette_indices is not None:
+        return source.palette_indices
     if source.path.suffix.lower() in (".jpg", ".jpeg"):
         level = data.max(-1)
-        blurred = np.mean((level > 64) & (level < 192))
-        require(blurred < 0.02 and not by_colour, f"{source.path}: JPEG blurs classes; save a PNG")
+        clear = np.mean((level > 64) & (level < 192)) < 0.02 and not 0 < level.max() < 192
+        require(clear, f"{source.path}: JPEG has blurred this mask's classes; save it as PNG")
         return (level > 127) * 255
-    if by_colour:
-        return _packed(np.broadcast_to(data, (*data.shape[:-1], 3)))
-    plain = np.isin(data, (0, 255)).all() and (data == data[..., :1]).all()
-    if source.palette_indices is not None and not plain:
-        return source.palette_indices
-    return data[..., 0] if (data == data[..., :1]).all() else _packed(data)
+    return data[..., 0] if data.shape[-1] == 1 else _packed(data)
 
 
 def _packed(colours: np.ndarray) -> np.ndarray:
-    return colours.astype(np.int64) @ [2**16, 2**8, 1]
+    """A grey is its level, so that it is the same label in any file; others are 0x1rrggbb."""
+    grey = (colours == colours[..., :1]).all(-1)
+    return np.where(grey, colours[..., 0], colours.astype(np.int64) @ [2**16, 2**8, 1] + 2**24)

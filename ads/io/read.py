@@ -3,7 +3,10 @@
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from ads.errors import InputError, reading, require
 from ads.io import arrays, medical, raw
@@ -28,14 +31,18 @@ READERS: dict[str, Callable[[Path, str | None], Source]] = {
 
 def read_sources(inputs: Sequence[str | Path], variable: str | None = None) -> Iterator[Source]:
     """Each file's array, one at a time. In a folder, files of other kinds are passed over."""
-    for given in inputs:
-        path, key = _located(str(given), variable)
+    located = [_located(str(given), variable) for given in inputs]
+    paths = [path for path, _ in located]
+    if len(paths) > 1 and all(path.is_file() and _is_dicom(path) for path in paths):
+        yield medical.read_dicom_series(paths, paths[0])
+        return
+    for path, key in located:
         if path.is_dir():
-            yield from _read_folder(path, key)
+            yield from map(_one_of_many, _read_folder(path, key))
         elif path.suffix.lower() == ".zip":
             yield from _read_zip(path)
         else:
-            yield _read_file(path, key)
+            yield _one_of_many(_read_file(path, key)) if paths[1:] else _read_file(path, key)
 
 
 def read_source(given: str | Path) -> Source:
@@ -50,6 +57,18 @@ def ending(path: Path) -> str:
 
 def stem(path: Path) -> str:
     return path.name[: len(path.name) - len(ending(path))]
+
+
+def _one_of_many(source: Source) -> Source:
+    """Among other files, an array that is shaped like an image is one image."""
+    data = source.data
+    if (
+        source.axes is None
+        and (data.ndim == 2 or (data.ndim == 3 and data.shape[2] in (1, 3)))
+        and data.dtype.kind != "c"
+    ):
+        return replace(source, data=np.atleast_3d(data)[None], axes="nhwc")
+    return source
 
 
 def _located(given: str, variable: str | None) -> tuple[Path, str | None]:
@@ -76,7 +95,7 @@ def _read_file(path: Path, key: str | None) -> Source:
 
 def _read_folder(folder: Path, key: str | None) -> Iterator[Source]:
     files = [f for f in folder.rglob("*") if f.is_file() and _visible(f.relative_to(folder))]
-    dicom = [f for f in files if not ending(f) or ending(f) in (".dcm", ".ima") if _is_dicom(f)]
+    dicom = [file for file in files if _is_dicom(file)]
     others = sorted({f for f in files if ending(f)} - set(dicom), key=_natural)
     require(dicom or others, f"{folder} holds no image or array files")
     if dicom:
@@ -95,9 +114,11 @@ def _read_zip(path: Path) -> Iterator[Source]:
 
 def _is_dicom(path: Path) -> bool:
     """Scanners often write DICOM with no ending, beside an index that holds no pixels."""
+    if ending(path) not in ("", ".dcm", ".ima") or path.name.upper() == "DICOMDIR":
+        return False
     from pydicom.misc import is_dicom
 
-    return path.name.upper() != "DICOMDIR" and is_dicom(path)
+    return is_dicom(path)
 
 
 def _visible(path: Path) -> bool:

@@ -2,7 +2,8 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, version
 from itertools import count
 from pathlib import Path
@@ -16,17 +17,41 @@ from ads.io.atomic import atomic, write_text
 from ads.ops.backend import backend_name, devices
 
 VERSION = 1
+PICTURES = ("result.png", "acquisition.gif")
+WRITTEN = (
+    "result.npz",
+    "summary.json",
+    *PICTURES,
+    "magnitude.nii.gz",
+    "std.nii.gz",
+    "reconstructions/*",
+    "*/result.npz",
+)
 
 
-def claim_folder(out: str | Path | None, command: str, overwrite: bool = False) -> Path:
-    """`out`, unless it holds results; with no `out`, the first unused of results/COMMAND-N."""
-    if out is None:
-        numbered = (Path("results", f"{command}-{n}") for n in count(1))
-        return next(folder for folder in numbered if not folder.exists())
-    folder = Path(out).expanduser()
+@contextmanager
+def claimed_folder(out: str | Path | None, command: str, overwrite: bool = False) -> Iterator[Path]:
+    """`out`, unless it holds results; with no `out`, a new results/COMMAND-N."""
+    if out is not None:
+        yield _checked(Path(out).expanduser(), overwrite)
+        return
+    for number in count(1):
+        folder = Path("results", f"{command}-{number}")
+        with suppress(FileExistsError):  # making it is what keeps it from a run beside this one
+            folder.mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # only a folder that stayed empty goes
+            folder.rmdir()
+            folder.parent.rmdir()
+
+
+def _checked(folder: Path, overwrite: bool) -> Path:
     nearest = next(place for place in (folder, *folder.parents) if place.exists())
     require(nearest.is_dir(), f"{nearest} is a file; give --out a folder")
-    held = [*folder.glob("result.npz"), *folder.glob("summary.json"), *folder.glob("*/result.npz")]
+    held = any(file for pattern in WRITTEN for file in folder.glob(pattern))
     require(
         overwrite or not held, f"{folder} holds earlier results; pass --overwrite or another --out"
     )
@@ -39,7 +64,7 @@ def write_result(
     """The summary comes last, so a folder that has one is whole."""
     with atomic(folder / "result.npz") as partial:
         np.savez(partial, allow_pickle=False, **arrays)
-        for stale in ("summary.json", "result.png", "acquisition.gif"):
+        for stale in ("summary.json", *PICTURES):
             (folder / stale).unlink(missing_ok=True)
     header = {"format": "result", "version": VERSION, **summary, "versions": versions()}
     write_text(folder / "summary.json", json.dumps(header, indent=2, allow_nan=False) + "\n")

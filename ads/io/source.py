@@ -1,6 +1,6 @@
 """An array from a file, with what its format says about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ class Source:
     field_of_view: tuple[int, int] | None = None
     spacing: tuple[float, float, float] | None = None
     header: Any = None
+    names: Sequence[str] = ()
     palette_indices: np.ndarray | None = None
 
 
@@ -39,3 +40,10 @@ def chosen_key(path: Path, shapes: Mapping[str, tuple[int, ...]], key: str | Non
         return large[0]
     listed = ", ".join(f"{name} {shapes[name]}" for name in large[:8]) or "no array"
     raise InputError(f"{path} holds {listed}; choose one with --variable NAME or {path.name}:NAME")
+
+
+def stacked_last(shape: Sequence[int]) -> bool:
+    """Whether (N, H, W) looks more like images stacked along another axis than the first."""
+    count, height, width = shape
+    thin = count > min(height, width) and max(height, width) > 3 * min(height, width)
+    return thin or count == height != width

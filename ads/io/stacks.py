@@ -1,6 +1,7 @@
 """Joining many files' images into one (N, H, W, C) stack."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,6 +44,16 @@ def stack_sources(
     if len({part.shape[1:3] for part in parts}) > 1:
         parts = [_resized(part, size(parts[0].shape[1:3])) for part in parts]
     return np.concatenate([p.repeat(max(depths) // p.shape[3], 3) for p in parts]), names
+
+
+def stacked_along(source: Source, axis: int | None) -> Source:
+    """`source`, whose bare array holds its images along this axis."""
+    if axis is None or source.axes is not None:
+        return source
+    shape = source.data.shape
+    require(-len(shape) <= axis < len(shape), f"--slice-axis {axis} is outside {shape}")
+    data = np.moveaxis(source.data, axis, 0)
+    return replace(source, data=data[..., None] if data.ndim == 3 else data)
 
 
 def _images(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ads.errors import InputError, require
 from ads.io.atomic import atomic
-from ads.io.source import Source
+from ads.io.source import Source, stacked_last
 from ads.ops.fourier import to_image, to_kspace
 
 
@@ -45,7 +45,9 @@ def _arranged(source: Source, kspace: bool, coils: int | None, slices: int | Non
     rest = [axis for axis in range(data.ndim) if axis not in named and shape[axis] > 1]
     # MATLAB keeps the plane in its first axes, and NumPy in its last.
     spare = rest[2:] if source.path.suffix.lower() == ".mat" else rest[:-2]
-    if len(spare) == 1 and slices is None and (coils is not None or not kspace):
+    plane = [shape[axis] for axis in rest if axis not in spare]
+    plausible = len(spare) == 1 and not stacked_last([shape[spare[0]], *plane])
+    if plausible and slices is None and (coils is not None or not kspace):
         slices = spare[0]
     elif spare or len(rest) < 2:
         raise InputError(
@@ -54,16 +56,16 @@ def _arranged(source: Source, kspace: bool, coils: int | None, slices: int | Non
         )
     lead = [axis for axis in (slices, coils) if axis is not None]
     counts = [1 if axis is None else shape[axis] for axis in (slices, coils)]
-    plane = [shape[axis] for axis in rest if axis not in spare]
     return np.moveaxis(data, lead, range(len(lead))).reshape(*counts, *plane)
 
 
 def cropped_readout(kspace: np.ndarray, rows: int) -> np.ndarray:
-    """Each line is transformed by itself, so none learns anything of another."""
-    columns = kspace.shape[-1]
-    return to_kspace(centre_crop(to_image(kspace, (-2,)), (rows, columns)), (-2,)).astype(
-        "complex64"
-    )
+    """Of (coils, H, W). Each column is transformed by itself, and learns nothing of another."""
+    _, before, columns = kspace.shape
+    cropped = to_kspace(centre_crop(to_image(kspace, (-2,)), (rows, columns)), (-2,))
+    # What a partial echo never acquired must stay zero, or it would pass for a measurement.
+    nearest = before // 2 + (np.arange(rows) - rows // 2) * before // rows
+    return (cropped * kspace.any((0, 2))[nearest, None]).astype(np.complex64)
 
 
 def centre_crop(planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

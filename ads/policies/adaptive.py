@@ -53,7 +53,7 @@ class Disagreement(Policy):
         sigma = np.float32(belief.sampler.settings.policy_sigma)
         program = belief.sampler.compiled(self.score)
         scores = to_numpy(program(belief.state, belief.measured.maps, sigma))
-        reach = belief.sampler.settings.smoothing / np.array(belief.cells.size)
+        reach = (belief.sampler.settings.smoothing or 0) / np.array(belief.cells.size)
         if not reach.any():
             return scores
         # A measurement also informs its neighbours, so doubt counts for more among doubt.

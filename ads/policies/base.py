@@ -47,7 +47,7 @@ class Policy:
     name = "custom"
     # Whether to draw new posterior samples for each round, in place of one reverse process.
     fresh_samples = False
-    # Whether scoring changes the policy, so that it must not be rehearsed.
+    # Whether each answer teaches the policy: it then picks one at a time, and is never rehearsed.
     learns = False
     # Whether a pick makes its neighbours less useful, so that a round's picks are spread out.
     spaced = False

@@ -77,7 +77,8 @@ class MaskPolicy(FixedPolicy):
         mask = (mask[..., 0] if mask.shape == (*cells.shape, 1) else mask) != 0
         require(
             mask.shape in (cells.shape, (cells.count,)),
-            f"the mask is {mask.shape}; it must be {cells.shape}, or ({cells.count},) candidates",
+            f"the mask is {mask.shape}, and the signal is measured at {cells.shape}; resize the "
+            "mask, or work at its size with shape (--size)",
         )
         self.chosen = mask if mask.ndim == 1 else cells.total(mask) > 0
         require(

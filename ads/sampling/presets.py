@@ -6,6 +6,7 @@ import numpy as np
 
 from ads.errors import lookup, require
 from ads.priors.base import Prior
+from ads.priors.statistics import Statistics
 from ads.sampling.schedule import level_of_mode
 from ads.sampling.settings import Settings
 from ads.sensing import Sensor
@@ -27,7 +28,7 @@ PAPER = Settings(
 )
 
 
-def paper(sensor: Sensor, budget: int) -> Settings:
+def paper(prior: Prior, sensor: Sensor, budget: int) -> Settings:
     if sensor.is_complex:  # section 5.3
         mri = {"steps": 10_000, "window": (0.005, 0.25), "weight": 0.85, "policy_sigma": 50}
         return PAPER.changed(mri | {"project": True})
@@ -37,16 +38,20 @@ def paper(sensor: Sensor, budget: int) -> Settings:
     return PAPER
 
 
-def fast(sensor: Sensor, budget: int) -> Settings:
-    # Undoing aliasing takes many small steps.
-    return Settings(steps=64, iterations=4, smoothing=0.0) if sensor.is_complex else Settings()
+def fast(prior: Prior, sensor: Sensor, budget: int) -> Settings:
+    if sensor.is_complex:  # undoing aliasing takes many small steps
+        return Settings(steps=64, iterations=4, smoothing=0.0, damping=2.0)
+    # While picks still decide large features, each should see what the last one found.
+    statistics = prior.statistics.resized(sensor.signal_shape(prior))
+    coarse = _resolved_level(statistics, sensor, budget) > 2 * statistics.spread
+    return Settings(steps=64) if coarse and budget > 32 else Settings()
 
 
 PRESETS = {"fast": fast, "paper": paper}
 
 
-def preset_settings(name: str, sensor: Sensor, budget: int) -> Settings:
-    return lookup(PRESETS, name, "preset")(sensor, budget)
+def preset_settings(name: str, prior: Prior, sensor: Sensor, budget: int) -> Settings:
+    return lookup(PRESETS, name, "preset")(prior, sensor, budget)
 
 
 def completed(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> Settings:
@@ -56,19 +61,27 @@ def completed(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> 
     )
     statistics = prior.statistics.resized(sensor.signal_shape(prior))
     lowest, highest = prior.levels
-
-    def resolved(cells: int) -> float:
-        return level_of_mode(statistics.spectrum, sensor.resolved_modes(statistics, cells))
-
+    resolved = _resolved_level(statistics, sensor, budget)
     # A pick helps only while the noise can still move the modes that it informs. So the levels
     # start above what the initial cells resolve, and the picks end at what the budget resolves.
     # Few picks settle a few large features, which take more noise to change.
-    margin = np.clip(0.55 * resolved(budget) / statistics.spread, 0.6, 1.25)
-    pick = settings.pick_level or float(np.clip(margin * resolved(budget), lowest, highest))
-    first = min(2 * resolved(sensor.initial(budget)), 8 * statistics.spread)
+    margin = np.interp(resolved / statistics.spread, [0.5, 2.7, 3.9], [0.6, 0.7, 1.25])
+    pick = settings.pick_level or float(np.clip(margin * resolved, lowest, highest))
+    first = min(
+        2 * _resolved_level(statistics, sensor, sensor.initial(budget)), 8 * statistics.spread
+    )
+    spacing = (np.prod(sensor.cells.shape) / budget) ** 0.5
+    derived = {
+        "damping": min(0.85 * float(spacing), 4.0),
+        "smoothing": max(min(sensor.cells.size), 1.5),
+    }
     return replace(
-        settings,
+        settings.changed({k: v for k, v in derived.items() if getattr(settings, k) is None}),
         first_level=settings.first_level or min(max(first, 2 * pick), highest),
         pick_level=pick,
         last_level=settings.last_level or max(min(pick / 10, 0.06 * statistics.spread), lowest),
     )
+
+
+def _resolved_level(statistics: Statistics, sensor: Sensor, cells: int) -> float:
+    return level_of_mode(statistics.spectrum, sensor.resolved_modes(statistics, cells))

@@ -34,8 +34,8 @@ class Settings:
     hints: bool = True
 
     policy_sigma: float = 10.0
-    damping: float = 2.0
-    smoothing: float = 1.5
+    damping: float | None = None
+    smoothing: float | None = None
     rounds: int | None = None
 
     def __post_init__(self) -> None:
@@ -46,7 +46,7 @@ class Settings:
             value = getattr(self, name)
             require(value is None or value > 0, f"{name} must be above 0")
         for name in ("weight", "damping", "smoothing"):
-            require(getattr(self, name) >= 0, f"{name} must not be negative")
+            require((getattr(self, name) or 0) >= 0, f"{name} must not be negative")
         require(0 <= self.eta <= 1, "eta must be from 0 to 1")
         require(0 < self.temperature <= 2, "temperature must be above 0, and at most 2")
         require(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from keras import ops
 
+from ads.errors import require
 from ads.ops.backend import Tensor
 from ads.ops.fourier import centred_fft2, multiply, to_image, to_kspace
 from ads.ops.linear import Operator
@@ -123,6 +124,7 @@ class MultiCoil(KSpace):
         return self.coils
 
     def simulate(self, signals: np.ndarray) -> np.ndarray:
+        require(self.maps is not None, "simulating coils from an image needs their coil_maps")
         return super().simulate(signals * self.maps)
 
     def calibrate(

@@ -64,7 +64,7 @@ def run_volumes(
         write_nifti(place / "magnitude.nii.gz", result.magnitude, volume)
         write_nifti(place / "std.nii.gz", result.std[..., 0], volume)
         write_fastmri(folder / "reconstructions" / f"{name}.h5", result.magnitude, volume)
-        names = [f"{name}[{i}]" for i in range(len(volume.data))]
+        names = volume.names or [f"{name}[{i}]" for i in range(len(volume.data))]
         yield save(result, place, names, {"simulated_kspace": not volume.kspace})
         if following is None:
             return
@@ -81,7 +81,7 @@ def _joined(volumes: Iterable[Source]) -> Iterator[Source]:
 
     def whole() -> Source:
         data = np.concatenate([v.data for v in alike]) if len(alike) > 1 else alike[0].data
-        return replace(alike[0], data=data)
+        return replace(alike[0], data=data, names=[v.path.name for v in alike if alike[1:]])
 
     for volume in volumes:
         if alike and kind(volume) != kind(alike[0]):
@@ -100,7 +100,9 @@ def save(
     starts = range(0, len(result.target), 256)
     parts = [quality(result.target[i : i + 256], result.image[i : i + 256], span) for i in starts]
     scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    totals = {name: mean_and_error(values) for name, values in scores.items()}
+    # An empty MRI slice has no range to be judged on.
+    judged = result.target.any((1, 2, 3)) | (span is not None) | (not result.target.any())
+    totals = {name: mean_and_error(values[judged]) for name, values in scores.items()}
     summary = {
         "metrics": {name: mean for name, (mean, _) in totals.items()},
         "standard_errors": {name: error for name, (_, error) in totals.items()},

@@ -6,4 +6,4 @@ validation: 200
 batch: 32
 steps: 3600
 credit: "AFHQ: Y. Choi, Y. Uh, J. Yoo and J.-W. Ha; CC BY-NC 4.0, NAVER Corp. Non-commercial use only"
-calibrate: 12
+calibrate: 0

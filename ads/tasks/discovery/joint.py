@@ -20,39 +20,40 @@ NOISE = 0.02
 class Joint:
     """Targets are where a smooth hidden field is positive.
 
-    The field is alike at cells that are within `reach` cells, that look alike, or both; `common`
-    is the variance of its level over the whole scene. The values were chosen on training scenes.
+    The field is alike at cells that are near, that look alike, or both. Near is within `reach`
+    times the root of the grid's side; `common` is the variance of the field's level over the whole
+    scene. The values were chosen on training scenes.
     """
 
-    reach: float = 3.0
+    reach: float = 0.65
     likeness: float = 1.0
     alike: float = 0.1
     near_and_alike: float = 0.1
-    common: float = 0.4
-    base: float = -0.3
-    interest: float = 1.0
+    common: float = 0.1
+    base: float = -0.8
+    variety: float = 0.6
     optimism: float = 0.5
-    foresight: float = 0.3
 
     def __call__(self, evidence: Evidence) -> Appraisal:
         order, fractions = evidence.order[-MOST_CELLS:], evidence.fractions[-MOST_CELLS:]
+        reach = self.reach * np.prod(evidence.grid) ** 0.25
         places = np.indices(evidence.grid).reshape(2, -1).T
         looks = self._features(evidence.looks, evidence)
-        near = np.exp(-cdist(places[order], places, "sqeuclidean") / self.reach**2)
+        near = np.exp(-cdist(places[order], places, "sqeuclidean") / reach**2)
         alike = _alike(looks[0, order], looks)
+        # Until targets are found, looks would only send the search to whatever is unusual.
+        alike = 1 + (alike - 1) * min(fractions.sum() / 2, 1)
         kernel = near * (1 + self.near_and_alike * (alike - 1)) + self.alike * alike + self.common
         mean = self.base + self._variety(evidence) + self._recalled(looks, evidence)
         mean, variance = _condition(mean, 1 + self.alike + self.common, kernel, order, fractions)
 
-        def around(values: np.ndarray, reach: float) -> np.ndarray:
-            plane = values.reshape(evidence.grid) * (1 - evidence.on_grid(1.0))
-            return ndimage.gaussian_filter(plane, reach, mode="constant").ravel()
-
         chance = ndtr(mean / np.sqrt(variance + EDGE**2 / 3))
-        doubt = chance * (1 - chance) * variance
-        # A look is worth more where it settles many open cells, and where it may lead to more.
-        exploration = self.optimism * (doubt * around(doubt, self.reach)) ** 0.25
-        exploration += self.foresight * around(chance, 2 / 3 * self.reach)
+        doubt = (chance * (1 - chance) * variance).reshape(evidence.grid) * (
+            1 - evidence.on_grid(1.0)
+        )
+        # A look is worth more where it also settles the open cells around it.
+        around = ndimage.gaussian_filter(doubt, reach, mode="constant")
+        exploration = self.optimism * (doubt * around).ravel() ** 0.25
         return Appraisal(chance + evidence.kappa**0.3 * exploration, exploration, chance)
 
     def _variety(self, evidence: Evidence) -> np.ndarray:
@@ -60,7 +61,7 @@ class Joint:
         belief = evidence.belief
         variance = belief.cells.mean(belief.sampler.model.statistics.variance.sum(-1))
         smooth = ndimage.gaussian_filter(variance.reshape(evidence.grid), 2.0).ravel() + 1e-6
-        return self.interest * np.log(smooth / smooth.max()) / 2
+        return np.minimum(np.log(smooth / (self.variety * smooth.max())), 0)
 
     def _features(self, cells: np.ndarray, evidence: Evidence) -> np.ndarray:
         """(..., D) pixels to mean colours, each in units of its own spread in the data."""

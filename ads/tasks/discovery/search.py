@@ -19,6 +19,8 @@ from ads.tasks.discovery.evidence import Appraisal, Evidence, Strategy
 from ads.tasks.discovery.joint import Joint
 from ads.tasks.discovery.reward import RewardModel
 
+# A strategy reads each answer at once, so the particles need no step for every pick.
+STEPS = 32
 STRATEGIES: dict[str, Strategy] = {
     "joint": Joint(),
     "diffatd": published.diffatd,
@@ -105,6 +107,8 @@ class Discovery:
         self._searcher = _Searcher(
             name, strategy, reward or RewardModel(abs(seed)), float(alpha), seed
         )
+        if options.get("preset", "fast") == "fast":
+            options.setdefault("steps", STEPS)
         self._scan = Acquisition(
             prior,
             measure,
@@ -120,29 +124,26 @@ class Discovery:
             or len(reward.cells[0]) == np.prod(self.cells.size) * prior.shape[2],
             "the reward model learned on cells of another size or colour",
         )
-        self._asked: np.ndarray | None = None
 
     @property
     def done(self) -> bool:
         return self._scan.done
 
     def ask(self) -> Request:
-        # Each answer steers the next pick, so only the best of the loop's round is taken.
-        self._asked = self._scan.ask().indices[:1]
-        return Request(self._asked.copy(), self.cells.mask(self._asked))
+        return self._scan.ask()
 
     def tell(self, pixels: Any, fraction: float) -> None:
         """`pixels` is `image[request.mask]`; `fraction` is from 0 to 1."""
-        require(self._asked is not None, "tell() came out of turn; call ask() first")
         fraction = convert(
-            "the fraction", int(fraction) if isinstance(fraction, bool) else fraction, float
+            "the fraction",
+            int(fraction) if isinstance(fraction, bool | np.bool_) else fraction,
+            float,
         )
         require(0 <= fraction <= 1, f"the fraction is {fraction:g}; it must be from 0 to 1")
-        self._scan.tell(pixels, self._asked)
+        self._scan.tell(pixels)
         seen = self.cells.tiles(to_numpy(self._scan.measured.values)[0, 0])[self._scan.order[-1]]
         self._searcher.reward.remember(seen, fraction)
         self._searcher.fractions.append(fraction)
-        self._asked = None
 
     def result(self) -> SearchResult:
         result, searcher = self._scan.result(), self._searcher

@@ -41,13 +41,15 @@ def discover(
     stack, single = as_stack(images, prior)
     masks = _masks(targets, stack.shape[:3], target_class)
     units, shape = InputRange(stack, prior, value_range), options.get("shape") or prior.shape[:2]
+    shape = shape[0], shape[1]
+    if np.shape(options.get("off_limits", ())) == stack.shape[1:3]:
+        options["off_limits"] = _shares(np.asarray(options["off_limits"]) != 0, shape)
     if carry:
         options.setdefault("reward", RewardModel())
     results: list[SearchResult] = []
     scenes = zip(stack, masks, seeds_for(seed, len(stack)), strict=True)
     for image, mask, own_seed in tqdm(scenes, total=len(stack), disable=None if progress else True):
-        image, mask = (resize(a.astype(np.float32), tuple(shape)) for a in (image, mask[..., None]))  # type: ignore[arg-type]
-        labels = np.clip(mask[..., 0], 0, 1)
+        image, labels = resize(image.astype(np.float32), shape), _shares(mask, shape)
         search = Discovery(
             prior,
             cell,
@@ -69,6 +71,10 @@ def discover(
         results.append(replace(result, target=image, labels=labels, **judged))  # type: ignore[arg-type]
     units.confirm()
     return results[0] if single else _stacked(results, seed)
+
+
+def _shares(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return np.minimum(resize(mask[..., None].astype(np.float32), shape, by_area=True)[..., 0], 1)
 
 
 def _oracle(labels: np.ndarray) -> Strategy:
