@@ -24,7 +24,7 @@ def overview(result: Result, names: Sequence[str] = ()) -> Figure:
     columns = 3 if result.target is None else 5
     height, width = rows[0].mask.shape
     tall = float(np.clip(height / width, 0.6, 1.6))
-    figure = Figure(figsize=(2.3 * columns + 0.9, 2.2 * tall * count + 0.35), layout="constrained")
+    figure = Figure(figsize=(2.3 * columns + 0.9, 2.2 * tall * count + 0.55), layout="constrained")
     for i, (row, axes) in enumerate(
         zip(rows, figure.subplots(count, columns, squeeze=False), strict=True)
     ):
@@ -54,7 +54,7 @@ def show(ax: Axes, panel: np.ndarray, title: str, top: float | None = None) -> A
     if len(panel) == 1:
         return ax.plot(panel[0] if panel.ndim == 2 else panel[0, :, 0], linewidth=1)
     ax.set(xticks=[], yticks=[])
-    return ax.imshow(panel, cmap="magma", vmin=0, vmax=top, interpolation="nearest")
+    return ax.imshow(panel, cmap="magma", vmin=0, vmax=top, interpolation="auto")
 
 
 def display_range(result: Result) -> Range:
