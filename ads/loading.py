@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ads import limits
-from ads.catalogue import PRIOR_FILE, installed_priors, locate_prior
+from ads.catalogue import PRIOR_FILE, locate_prior
 from ads.errors import require
 from ads.ops.backend import Tensor
 from ads.ops.diffusion import cosine_levels
@@ -24,7 +24,6 @@ def load_prior(source: str | Path) -> Prior:
     path = locate_prior(source)
     prior = read_prior(path) if path.is_file() else _import_run_folder(path)
     prior.name = (path.resolve().parent if path.name == PRIOR_FILE else path.resolve()).stem
-    prior.source = str(source if source in installed_priors() else path.resolve())
     return prior
 
 

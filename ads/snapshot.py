@@ -1,5 +1,6 @@
 """The file of a saved acquisition: docs/formats.md describes it."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,11 @@ import numpy as np
 
 from ads.errors import reading, require
 from ads.io.archive import prefixed, read_archive, section, write_archive
-from ads.loading import load_prior
 from ads.loop import Loop, State
 from ads.ops.backend import to_numpy
 from ads.policies.fixed import MaskPolicy
 from ads.priors.base import Prior
+from ads.priors.file import packed, unpacked
 from ads.sampling.guidance import Particles
 from ads.sampling.settings import Settings
 from ads.sensing import Measured, MultiCoil
@@ -39,9 +40,14 @@ def write_snapshot(
     arrays |= prefixed("particles", state.particles._asdict() if state.particles else {})
     if state.held is not None:
         arrays["held"] = np.stack([state.held.real, state.held.imag])
+    # With its own copy of the prior, the file still resumes after that prior is trained again.
+    inner = None
+    with suppress(NotImplementedError):
+        weights, inner = packed(plan.prior)
+        arrays |= prefixed("prior", weights)
     scale = complex(np.ravel(units.scale)[0]) if units else 0j
     header = {
-        "prior": {"source": plan.prior.source, "fingerprint": plan.prior.fingerprint},
+        "prior": {"name": plan.prior.name, "fingerprint": plan.prior.fingerprint, "file": inner},
         "options": options,
         "settings": asdict(plan.settings),
         "units": units and [units.offset, scale.real, scale.imag, units.is_complex, units.gain],
@@ -58,8 +64,10 @@ def read_snapshot(
     """The options that rebuild the acquisition, its state, and what `standing` was saved."""
     arrays, header = read_archive(path, "acquisition")
     with reading(path, "a saved acquisition"):
-        require(prior or header["prior"]["source"], "this acquisition's prior has no file; pass it")
-        prior = prior or load_prior(header["prior"]["source"])
+        if prior is None:
+            require(header["prior"]["file"], f"{path} was begun with a function as prior; pass it")
+            prior = unpacked(section(arrays, "prior"), header["prior"]["file"], path)
+            prior.name = str(header["prior"]["name"])
         require(
             prior.fingerprint == header["prior"]["fingerprint"],
             f"{path} was begun with other weights than {prior.name}'s; pass the same prior",

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from ads.ops.backend import to_numpy
 from ads.ops.fourier import to_kspace
 from ads.sensing import Cells, make_sensor
-from ads.sensing.coils import estimate_maps
+from ads.sensing.coils import estimate_maps, estimate_noise
 
 
 def test_cells_of_a_plane_that_is_not_square():
@@ -45,3 +45,13 @@ def test_coil_maps_come_from_the_measured_centre(head):
     found = estimate_maps(to_kspace(head[..., None] * maps, (0, 1)) * mask[..., None], mask)
     agreement = np.abs(np.sum(found * maps.conj(), -1))
     assert np.quantile(agreement[np.abs(head) > 40], 0.02) > 0.99
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(22, 42)], ids=["lines", "points"])
+def test_the_noise_floor_is_found_beside_a_subject(head, rng, rows):
+    mask = np.zeros((64, 64), bool)
+    mask[rows, 22:42] = True
+    clean = to_kspace(head)[..., None] * mask[..., None]
+    noise = 8 * rng.normal(size=(64, 64, 2)).view(complex) / np.sqrt(2)
+    assert estimate_noise(clean + noise * mask[..., None], mask) == pytest.approx(8, rel=0.4)
+    assert estimate_noise(clean, mask) < 1.5

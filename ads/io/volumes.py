@@ -65,7 +65,7 @@ def cropped_readout(kspace: np.ndarray, rows: int) -> np.ndarray:
     cropped = to_kspace(centre_crop(to_image(kspace, (-2,)), (rows, columns)), (-2,))
     # What a partial echo never acquired must stay zero, or it would pass for a measurement.
     nearest = before // 2 + (np.arange(rows) - rows // 2) * before // rows
-    return (cropped * kspace.any((0, 2))[nearest, None]).astype(np.complex64)
+    return (cropped * np.asarray(kspace.any((0, 2)))[nearest, None]).astype(np.complex64)
 
 
 def centre_crop(planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

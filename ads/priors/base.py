@@ -28,7 +28,6 @@ class Prior:
     calibration: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     name: str = "unnamed"
-    source: str | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:

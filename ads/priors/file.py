@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,17 +17,30 @@ from ads.priors.statistics import Statistics
 
 
 def save_prior(prior: Prior, path: str | Path) -> None:
-    settings, weights = prior.contents()
-    arrays = prefixed("weights", weights) | prefixed("statistics", asdict(prior.statistics))
-    kept = [
-        field.name for field in fields(Prior) if field.name not in ("statistics", "name", "source")
-    ]
-    header = {name: getattr(prior, name) for name in kept}
-    write_archive(path, "prior", arrays, {"network": settings, "shape": prior.shape, **header})
+    write_archive(path, "prior", *packed(prior))
 
 
 def read_prior(path: Path) -> Prior:
-    arrays, header = read_archive(path, "prior")
+    return unpacked(*read_archive(path, "prior"), path)
+
+
+def packed(prior: Prior) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and header that rebuild `prior` exactly."""
+    settings, weights = prior.contents()
+    weights = {name: _halved_if_exact(array) for name, array in weights.items()}
+    arrays = prefixed("weights", weights) | prefixed("statistics", asdict(prior.statistics))
+    kept = [field.name for field in fields(Prior) if field.name not in ("statistics", "name")]
+    header = {name: getattr(prior, name) for name in kept}
+    return arrays, {"network": settings, "shape": prior.shape, **header}
+
+
+def _halved_if_exact(array: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        half = array.astype(np.float16)
+    return half if np.array_equal(half, array) else array
+
+
+def unpacked(arrays: dict[str, np.ndarray], header: dict[str, Any], path: str | Path) -> Prior:
     with reading(path, "an ads prior"):
         shape, settings = tuple(header.pop("shape")), header.pop("network")
         limits.check_signal_shape(shape)

@@ -31,7 +31,8 @@ class MixturePrior(Prior):
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray], **described: Any) -> "MixturePrior":
         require(set(arrays) == set(PARTS), "the mixture's arrays are missing or surplus")
-        prior = cls(**described | {name: arrays[name].astype(np.float32) for name in PARTS})
+        described.update({name: arrays[name].astype(np.float32) for name in PARTS})
+        prior = cls(**described)
         size = (len(prior.log_weights), prior.statistics.mean.size)
         shapes = {prior.means.shape, prior.remainders.shape, prior.factors.shape[:-1]}
         require(shapes == {size} and prior.remainders.min() > 0, "the mixture's arrays disagree")
@@ -80,5 +81,4 @@ class MixturePrior(Prior):
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays = {name: getattr(self, name) for name in PARTS}
-        arrays["factors"] = self.factors.astype(np.float16)
         return {"kind": "mixture", "channels": self.shape[2]}, arrays

@@ -39,7 +39,4 @@ class NetworkPrior(Prior):
         return (ops.clip(mean, -1, 1) if overshoots else mean), variance
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        # Kernels hold nearly all the bytes, and lose nothing that matters in half precision.
-        arrays = self.network.arrays().items()
-        halved = {name: a.astype(np.float16) if a.ndim > 1 else a for name, a in arrays}
-        return self.network.settings(), halved
+        return self.network.settings(), self.network.arrays()

@@ -73,7 +73,9 @@ def estimate_noise(kspace: np.ndarray, mask: np.ndarray) -> float:
     for weights in (window, fine):
         energy = np.mean(np.abs(to_image(kspace * weights[..., None], (0, 1))) ** 2, -1)
         local = ndimage.uniform_filter(energy, [max(side // 8, 1) for side in mask.shape])
-        estimates.append(np.quantile(local, 0.25) / np.mean(weights**2))
+        # Where the subject leaves little room, only the very quietest place is free of it.
+        quiet = min(np.quantile(local, 0.25), 6 * local.min())
+        estimates.append(quiet / np.mean(weights**2))
     return float(np.sqrt(max(min(estimates), 0)))
 
 

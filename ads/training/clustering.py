@@ -30,7 +30,7 @@ def fit_mixture(
     return {
         "log_weights": np.log([len(m) / len(flat) for m in members]),
         "means": np.stack(means),
-        "factors": np.stack(factors),
+        "factors": np.stack(factors).astype(np.float16),
         "remainders": np.stack(remainders),
     }
 

@@ -106,12 +106,11 @@ def _fit_prior(
     }
     if start is not None:
         described["provenance"]["fine_tuned_from"] = {"name": start.name, **start.provenance}
-    trained = NetworkPrior(network=network, levels=task.levels, **described)
-    # Rebuilt from what its file will hold, the prior behaves now as it will when it is loaded.
-    settings, weights = trained.contents()
-    trained.network = build_network(**settings)
-    trained.network.assign(weights)
-    return trained
+    # Kernels hold nearly all the bytes, and lose nothing that matters in half precision.
+    rounded = {k: a.astype(np.float16) if a.ndim > 1 else a for k, a in network.arrays().items()}
+    network = build_network(**network.settings())  # a copy that is not spread over devices
+    network.assign(rounded)
+    return NetworkPrior(network=network, levels=task.levels, **described)
 
 
 def _with_budget(recipe: Recipe, count: int) -> Recipe:
