@@ -21,9 +21,8 @@ def reconstruct(loop: Loop, state: State) -> dict[str, np.ndarray]:
     arrays = {"mask": loop.plan.mask(state.order), "order": state.order}
     shown = samples if magnitudes is None else magnitudes[..., None]
     std = error_bar(loop.plan, shown, to_numpy(state.particles.variance), state.order)
-    if state.measured.floor is not None:  # the noise that the unmeasured samples would have held
-        unmeasured = 1 - arrays["mask"].mean((1, 2))[:, None, None, None]
-        std = np.sqrt(std**2 + unmeasured * state.measured.floor[:, 0] ** 2)
+    if state.measured.floor is not None:
+        std = np.sqrt(std**2 + to_numpy(state.measured.unseen_variance)[:, 0])
     size = np.abs(units.scale)
     arrays["std"] = (size * std).astype(np.float32)
     arrays["samples"] = np.moveaxis(units.to_data(np.moveaxis(samples, 1, 0)), 0, 1)

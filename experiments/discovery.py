@@ -77,9 +77,6 @@ def experiment(arguments: Namespace) -> None:
     from ads.plots import save_figure
     from experiments import report
 
-    def fewer(method: str) -> int | None:
-        return None if method in ("joint", "diffatd", *BLIND) else arguments.rival_count
-
     own = {"own": (arguments.prior, arguments.cell, (32, 64))}
     tasks = own if arguments.data else {name: TASKS[name] for name in arguments.tasks}
     figure = Figure(figsize=(4.6 * len(tasks), 4.2), layout="constrained")
@@ -88,7 +85,7 @@ def experiment(arguments: Namespace) -> None:
         figure.subplots(1, len(tasks), squeeze=False)[0], tasks.items(), strict=True
     ):
         rows = [
-            Row(method, f"boxes:{cell}", budget, prior, score_search, options, fewer(method))
+            Row(method, f"boxes:{cell}", budget, prior, score_search, options)
             for method, options in METHODS.items()
             for budget in arguments.budgets or budgets
         ]
@@ -107,7 +104,6 @@ def experiment(arguments: Namespace) -> None:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = parser_for("discovery", __doc__)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--rival-count", type=int, help="fewer scenes for DiffATD's variants")
     parser.add_argument("--budgets", nargs="+", type=int)
     parser.add_argument("--targets", help="the masks of --data")
     parser.add_argument("--class", dest="target_class", help="the target's label, or #rrggbb")

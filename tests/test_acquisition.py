@@ -83,8 +83,8 @@ def test_own_sensor_and_own_denoiser():
     prior = ads.prior_from_denoiser(gaussian.denoise, (8, 8, 1), value_range=(0, 10))
     assert prior.statistics.spread == pytest.approx(gaussian.statistics.spread, rel=0.2)
     image = 5 + 5 * draw(1)[0]
-    result = ads.run(prior, image, Differences(ads.Cells((8, 8), (1, 1))), 48, iterations=8)
-    assert np.std(result.mean - image) < 0.25 * image.std()
+    result = ads.run(prior, image, Differences(ads.Cells((8, 8), (1, 1))), 64, iterations=8)
+    assert np.std(result.mean - image) < 0.02 * image.std()
 
 
 @pytest.mark.parametrize(

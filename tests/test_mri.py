@@ -27,7 +27,7 @@ def maps():
 
 @pytest.mark.parametrize("measure", ["kspace-lines", "kspace-rows", "kspace-points"])
 def test_it_beats_zero_filling_and_keeps_what_was_measured(brain, head, measure):
-    result = ads.run(brain, head, measure, "40%", **FEW)
+    result = ads.run(brain, head, measure, "40%")
     kspace = to_kspace(head)
     assert score(head, result.magnitude) > score(head, zero_filled(kspace[None], result.mask)) + 3
     np.testing.assert_allclose(
@@ -119,20 +119,16 @@ def test_l1_wavelet_improves_on_zero_filling(head, rng):
     assert score(head, l1_wavelet(kspace, mask)) > score(head, zero_filled(kspace, mask)) + 2
 
 
-def test_telling_one_line_at_a_time_changes_nothing(brain, head, maps, tmp_path):
+def test_telling_the_opening_lines_one_at_a_time_changes_nothing(brain, head, maps, tmp_path):
     kspace = np.moveaxis(to_kspace(head * maps), 0, -1)
     options = {"measure": "kspace-lines", "budget": 20, "shape": (64, 64), "coils": 4, **FEW}
     scan = ads.Acquisition(brain, **options)
-    while not scan.done:
-        line = scan.ask().indices[0]
+    for line in scan.ask().indices:
+        assert scan.ask().indices[0] == line
         scan.tell(kspace[:, line], [line])
-        if len(scan.order) == 2:
-            scan.save(tmp_path / "scan")
-            scan = ads.Acquisition.load(tmp_path / "scan", brain)
-    whole = drive(ads.Acquisition(brain, **options), kspace)
-    assert score(head, scan.result().magnitude) == pytest.approx(
-        score(head, whole.magnitude), abs=1
-    )
+        scan.save(tmp_path / "scan")
+        scan = ads.Acquisition.load(tmp_path / "scan", brain)
+    assert_same(drive(scan, kspace), drive(ads.Acquisition(brain, **options), kspace))
 
 
 def test_an_empty_slice_is_left_out_of_the_metrics(cli, head):

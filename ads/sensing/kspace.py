@@ -60,8 +60,9 @@ class KSpace(Sensor):
         """
         kspace = self.forward(x, measured.maps)
         kspace = kspace + measured.exact * (measured.values - kspace)
-        unseen = (1 - ops.mean(measured.exact, (2, 3), keepdims=True)) * measured.floor**2
-        return ops.sqrt(ops.sum(centred_fft2(kspace, inverse=True) ** 2 + unseen, -1))
+        return ops.sqrt(
+            ops.sum(centred_fft2(kspace, inverse=True) ** 2 + measured.unseen_variance, -1)
+        )
 
     def signal_shape(self, prior: Prior) -> tuple[int, int]:
         return self.cells.shape

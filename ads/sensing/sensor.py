@@ -34,6 +34,15 @@ class Measured(NamedTuple):
         return self.noise**2 + (0 if self.floor is None else self.floor**2)
 
     @property
+    def unseen_variance(self) -> Tensor:
+        """The noise that unmeasured samples would add to each pixel of a full scan.
+
+        Whoever states the noise is after the clean image, so then there is none.
+        """
+        unmeasured = 1 - ops.mean(self.mask, (2, 3), keepdims=True)
+        return unmeasured * self.floor**2 * ops.cast(self.noise == 0, "float32")
+
+    @property
     def exact(self) -> Tensor:
         """The mask, where the measurements have no noise."""
         return self.mask * ops.cast(self.noise == 0, "float32")
