@@ -6,7 +6,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from ads.errors import require
 from ads.inputs import InputRange, as_stack, numeric

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from experiments.evaluation import Row, costs, evaluate, launch, parser_for
+from experiments.evaluation import Row, evaluate, launch, parser_for
 from experiments.sweep import Arrays
 
 # Each set's prior, and its measures and budgets.
@@ -23,7 +23,7 @@ SIZES: dict[str, dict[str, Any]] = {
 
 
 def score_intervals(row: Row, signals: np.ndarray, seeds: list[int]) -> Arrays:
-    """At the places that are neither measured nor constant background."""
+    """At the places that are neither measured nor constant background, where there are any."""
     from ads.uncertainty import foreground
 
     result = row.run(signals, seeds)
@@ -32,8 +32,9 @@ def score_intervals(row: Row, signals: np.ndarray, seeds: list[int]) -> Arrays:
     judged = foreground(truth) & (is_complex | ~result.mask[..., None])
     low, high = result.interval(0.9)
     held, error = (low <= truth) & (truth <= high), np.abs(result.image - truth)
-    places = list(enumerate(judged))
-    return costs(result) | {
+    places = [(i, where) for i, where in enumerate(judged) if where.sum() > 1]
+    return {
+        "calls": np.full(len(places), result.network_calls),
         "coverage": np.array([100 * held[i][where].mean() for i, where in places]),
         "rank": np.array([spearmanr(result.std[i][w], error[i][w])[0] for i, w in places]),
     }

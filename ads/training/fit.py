@@ -9,7 +9,7 @@ from typing import Any
 
 import keras
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from ads.errors import require
 from ads.io.archive import prefixed, read_archive, section, write_archive
