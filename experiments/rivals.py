@@ -10,8 +10,8 @@ from experiments.evaluation import Row, evaluate, launch, loaded, parser_for, sc
 from experiments.sweep import Arrays
 
 SIZES: dict[str, dict[str, Any]] = {
-    "quick": {"count": 16, "slow_count": 4, "slices": 4, "loupe_steps": 200},
-    "full": {"count": 500, "slow_count": 500, "slices": 550, "loupe_steps": 20_000},
+    "quick": {"count": 16, "slices": 4, "loupe_steps": 600},
+    "full": {"count": 500, "slices": 550, "loupe_steps": 20_000},
 }
 PIXELS, LINES = 100, 32
 DDRM = {
@@ -45,27 +45,27 @@ def digit_rows(arguments: Namespace) -> list[Row]:
     from ads.tasks.greedy import greedy_order
     from experiments.data import load_images
 
-    prior, slow = arguments.prior, arguments.slow_count
+    prior = arguments.prior
     training = load_images("mnist", "train", arguments.train_data, 1024)
     greedy = np.zeros(np.prod(loaded(prior).shape[:2]), bool)
     greedy[greedy_order(loaded(prior), training, "pixels", PIXELS)] = True
     dps = {"preset": "paper", "steps": 200, "particles": 4, "project": True}
-    methods: dict[str, tuple[dict[str, Any], int | None]] = {
-        "default": ({}, None),
-        "default, without hints": ({"hints": False}, None),
-        "greedy fixed mask": ({"policy": greedy}, None),
-        "DDRM": (DDRM, None),
-        "moment matching": ({"guidance": "moment-matching", "iterations": 2, "weight": 1}, slow),
-        "DPS": (dps, slow),
-        "AdaSense, pixels": (DDRM | {"policy": "adasense", "rounds": 10}, slow),
-        "GAS policy": ({"policy": "gas", "steps": 8, "rounds": 25}, slow),
-        "van de Camp policy": ({"policy": "van-de-camp", "steps": 8, "rounds": 25}, slow),
+    methods: dict[str, dict[str, Any]] = {
+        "default": {},
+        "default, without hints": {"hints": False},
+        "greedy fixed mask": {"policy": greedy},
+        "DDRM": DDRM,
+        "moment matching": {"guidance": "moment-matching", "iterations": 2, "weight": 1},
+        "DPS": dps,
+        "AdaSense, pixels": DDRM | {"policy": "adasense", "rounds": 10},
+        "GAS policy": {"policy": "gas", "steps": 8, "rounds": 25},
+        "van de Camp policy": {"policy": "van-de-camp", "steps": 8, "rounds": 25},
     }
-    rows = [Row(name, "pixels", PIXELS, prior, score_images, *how) for name, how in methods.items()]
+    rows = [Row(name, "pixels", PIXELS, prior, score_images, how) for name, how in methods.items()]
     free = DDRM | {"particles": 12, "rounds": 10}
     return [
         *rows,
-        Row("AdaSense, free design", "pixels", PIXELS, prior, score_free_design, free, slow),
+        Row("AdaSense, free design", "pixels", PIXELS, prior, score_free_design, free),
     ]
 
 
@@ -122,7 +122,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = parser_for("rivals", __doc__)
     parser.add_argument("--prior", default="mnist")
     parser.add_argument("--train-data", help="the training digits, for the greedy mask")
-    parser.add_argument("--slow-count", type=int, help="how many digits the slow rivals get")
     parser.add_argument("--slices", type=int, help="how many IXI slices; 0 leaves MRI out")
     parser.add_argument("--loupe-steps", type=int)
     launch(parser, experiment, SIZES, argv)
