@@ -109,6 +109,7 @@ def experiment(arguments: Namespace) -> None:
         ax.set(
             title=title, ylabel=label, xscale="log", yscale="log" if label == "MAE" else "linear"
         )
+        ax.tick_params(axis="x", which="minor", labelbottom=False)
         ax.legend(fontsize=8)
     save_figure(figure, arguments.out / "rivals.png")
     report.write_csv(

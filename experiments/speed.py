@@ -130,6 +130,15 @@ def mri(arguments: Namespace) -> Figures:
     yield "16 simulated coils at 320x320", f"{seconds:.0f} s, peak memory {peak:.2f} GB"
 
 
+def discovery(arguments: Namespace) -> Figures:
+    from ads.catalogue import SAMPLES
+
+    with np.load(SAMPLES / "aerial.npz") as scene:
+        for budget in (16, 64, 256):
+            result = ads.discover(loaded("aerial"), scene["image"], scene["buildings"], 4, budget)
+            yield f"A search of {budget} cells on a 64x64 patch", f"{result.seconds:.2f} s"
+
+
 def _command(folder: str, *words: str) -> tuple[float, float]:
     """The seconds and peak gigabytes of a command, whose compilation cache is in `folder`."""
     env = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
@@ -154,6 +163,7 @@ PARTS: dict[str, Callable[[Namespace], Figures]] = {
     "start-up": start_up,
     "memory": memory,
     "mri": mri,
+    "discovery": discovery,
 }
 
 
