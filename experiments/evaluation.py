@@ -66,7 +66,11 @@ def evaluate(rows: Sequence[Row], signals: Any, arguments: Namespace, part: str 
     """Score the rows in resumable pieces. Signal i has seed `--seed` + i in every row."""
     rows = [row for row in rows if re.search(arguments.only, row.method)]
     require(rows, f"no method's name matches {arguments.only!r}")
-    most, pieces, owners = max(PIECE_PIXELS // int(np.prod(sorted(signals.shape[1:])[-2:])), 2), [], []
+    most, pieces, owners = (
+        max(PIECE_PIXELS // int(np.prod(sorted(signals.shape[1:])[-2:])), 2),
+        [],
+        [],
+    )
     for row in rows:
         count = min(row.count or len(signals), len(signals))
         size = 2 if row.options.get("preset") == "paper" else most  # its pieces are slow

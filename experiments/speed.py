@@ -20,7 +20,7 @@ from experiments.evaluation import launch, loaded, parser_for
 Figures = Iterator[tuple[str, str]]
 BUDGET = 100
 SIZES: dict[str, dict[str, Any]] = {
-    "quick": {"count": 64, "paper_count": 2, "timed_steps": 40, "many": 1000},
+    "quick": {"count": 64, "paper_count": 4, "timed_steps": 40, "many": 1000},
     "full": {"count": 500, "paper_count": 16, "timed_steps": 1000, "many": 10_000},
 }
 

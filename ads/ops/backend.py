@@ -128,7 +128,10 @@ def to_device(tree: Any, split: bool = False) -> Any:
 def to_numpy(tree: Any) -> Any:
     import keras
 
-    return _map(lambda x: x if isinstance(x, np.ndarray) else keras.ops.convert_to_numpy(x), tree)
+    return _map(
+        lambda x: x if isinstance(x, np.ndarray | np.generic) else keras.ops.convert_to_numpy(x),
+        tree,
+    )
 
 
 def _map(function: Callable[[Any], Any], tree: Any) -> Any:

@@ -25,6 +25,7 @@ class Program:
     def __call__(self, *arguments: Any) -> Any:
         shapes = tuple(tuple(getattr(a, "shape", ())) for a in keras.tree.flatten(arguments))
         if shapes not in self.seen and backend_name() != "torch":
+            to_numpy(arguments)  # steps still running are not compilation
             # The first call also runs the function, so it is made twice for a true split.
             start = time.perf_counter()
             to_numpy(self.function(*arguments))
