@@ -11,27 +11,24 @@ import numpy as np
 
 from ads import limits
 from ads.errors import reading, require
-from ads.io import arrays, medical, read
-from ads.io.source import stacked_last
-from ads.io.stacks import frames_first
+from ads.io import arrays, read
+from ads.io.medical import DICOMS, dicom_frames
+from ads.io.stacks import check_frames_first, frames_first
 from ads.io.video import VIDEOS, Frames, video_frames
 
 
 def clip_ending(given: str) -> str | None:
     """The format that a clip like this one is written in; None for arrays and pictures."""
-    path = read.located(given, None)[0]
-    kind = read.kind_of(path) if path.is_file() else ""
-    return {".gif": ".gif", ".dcm": ".dcm", ".ima": ".dcm", **dict.fromkeys(VIDEOS, ".mp4")}.get(
-        kind
-    )
+    endings = {".gif": ".gif"} | dict.fromkeys(DICOMS, ".dcm") | dict.fromkeys(VIDEOS, ".mp4")
+    return endings.get(read.kind_of(read.located(given, None)[0]))
 
 
 def read_frames(given: str | Path, variable: str | None = None, axis: int | None = None) -> Frames:
     """Each (H, W, C) frame, with the clip's frames a second where the format tells them."""
     path, key = read.located(str(given), variable)
-    kind = read.kind_of(path) if path.is_file() else ""
+    kind = read.kind_of(path)
     lazy = {".npy": _npy, ".npz": _npz}.get(kind, _whole)
-    frames = NAMED[kind](path, key) if kind in NAMED else lazy(path, key, axis)
+    frames = NAMED[kind](path) if kind in NAMED else lazy(path, key, axis)
     for number in count():
         with reading(path, f"a clip, at frame {number}"):
             frame = next(frames, None)
@@ -62,10 +59,11 @@ def _npz(path: Path, key: str | None, axis: int | None) -> Frames:
 
 def _rows(path: Path, key: str | None, axis: int | None, file: IO[bytes]) -> Frames:
     shape, by_columns, dtype = arrays.npy_header(file)
-    doubtful = axis is None and len(shape) == 3 and stacked_last(shape)
-    if by_columns or axis or doubtful:  # then a frame may not lie in one piece
+    if by_columns or axis:  # then a frame may not lie in one piece
         yield from _whole(path, key, axis)
         return
+    if axis is None:
+        check_frames_first(path, shape)
     _check(path, shape, dtype)
     for _ in range(shape[0]):
         frame = np.frombuffer(file.read(prod(shape[1:]) * dtype.itemsize), dtype)
@@ -82,13 +80,9 @@ def _check(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> None:
     limits.check_signal_shape((*shape[1:3], 1))
 
 
-def _pages(path: Path, key: str | None) -> Frames:
-    return arrays.picture_pages(path)
-
-
 # Formats that say which axis holds the frames.
-NAMED: dict[str, Callable[[Path, str | None], Frames]] = {
-    **dict.fromkeys((".dcm", ".ima"), medical.dicom_frames),
-    **dict.fromkeys(read.PICTURES, _pages),
+NAMED: dict[str, Callable[[Path], Frames]] = {
+    **dict.fromkeys(DICOMS, dicom_frames),
+    **dict.fromkeys(read.PICTURES, arrays.picture_pages),
     **dict.fromkeys(VIDEOS, video_frames),
 }

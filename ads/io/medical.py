@@ -11,6 +11,8 @@ from ads.errors import reading, require
 from ads.io.source import Source
 from ads.io.video import Frames
 
+DICOMS = (".dcm", ".ima")
+
 
 def read_nifti(path: Path, key: str | None) -> Source:
     """Slices along the third axis, turned so that the second axis points up."""
@@ -51,7 +53,7 @@ def read_dicom_series(files: Sequence[Path], name: Path) -> Source:
     return Source(name, np.concatenate(frames), "nhwc", kspace=False, spacing=spacing)
 
 
-def dicom_frames(path: Path, key: str | None) -> Frames:
+def dicom_frames(path: Path) -> Frames:
     import pydicom
 
     dataset = pydicom.dcmread(path, stop_before_pixels=True)

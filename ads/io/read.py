@@ -20,8 +20,7 @@ READERS: dict[str, Callable[[Path, str | None], Source]] = {
     ".mat": arrays.read_mat,
     ".nii": medical.read_nifti,
     ".nii.gz": medical.read_nifti,
-    ".dcm": medical.read_dicom,
-    ".ima": medical.read_dicom,
+    **dict.fromkeys(medical.DICOMS, medical.read_dicom),
     ".h5": raw.read_hdf5,
     ".hdf5": raw.read_hdf5,
     ".mrd": raw.read_hdf5,
@@ -58,7 +57,7 @@ def ending(path: Path) -> str:
 
 
 def kind_of(path: Path) -> str:
-    return ending(path) or (".dcm" if _is_dicom(path) else "")
+    return "" if path.is_dir() else ending(path) or (".dcm" if _is_dicom(path) else "")
 
 
 def stem(path: Path) -> str:
@@ -120,7 +119,7 @@ def _read_zip(path: Path) -> Iterator[Source]:
 
 def _is_dicom(path: Path) -> bool:
     """Scanners often write DICOM with no ending, beside an index that holds no pixels."""
-    if ending(path) not in ("", ".dcm", ".ima") or path.name.upper() == "DICOMDIR":
+    if ending(path) not in ("", *medical.DICOMS) or path.name.upper() == "DICOMDIR":
         return False
     from pydicom.misc import is_dicom
 

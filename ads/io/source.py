@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ads.errors import InputError, lookup
+from ads.errors import InputError, lookup, require
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,11 @@ def chosen_key(path: Path, shapes: Mapping[str, tuple[int, ...]], key: str | Non
         return large[0]
     listed = ", ".join(f"{name} {shapes[name]}" for name in large[:8]) or "no array"
     raise InputError(f"{path} holds {listed}; choose one with --variable NAME or {path.name}:NAME")
+
+
+def check_axis(option: str, axis: int | None, shape: tuple[int, ...]) -> None:
+    inside = axis is None or -len(shape) <= axis < len(shape)
+    require(inside, f"{option} {axis} is outside {shape}")
 
 
 def stacked_last(shape: Sequence[int]) -> bool:

@@ -5,11 +5,12 @@ import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from math import prod
+from pathlib import Path
 
 import numpy as np
 
 from ads.errors import InputError, require
-from ads.io.source import Source, stacked_last
+from ads.io.source import Source, check_axis, stacked_last
 from ads.ops.image import resize
 
 MOST_HELD = 2**30
@@ -89,25 +90,29 @@ def stacked_along(source: Source, axis: int | None) -> Source:
     """`source`, whose bare array holds its images along this axis."""
     if axis is None or source.axes is not None:
         return source
-    shape = source.data.shape
-    require(-len(shape) <= axis < len(shape), f"--slice-axis {axis} is outside {shape}")
-    data = np.moveaxis(source.data, axis, 0)
+    data = frames_first(source, axis).data
     return replace(source, data=data[..., None] if data.ndim == 3 else data)
 
 
 def frames_first(source: Source, axis: int | None) -> Source:
     """A clip's bare array with its frames first, or an error where that axis is in doubt."""
     shape = source.data.shape
-    if source.axes is None and axis is not None:
-        require(-len(shape) <= axis < len(shape), f"--slice-axis {axis} is outside {shape}")
-        return replace(source, data=np.moveaxis(source.data, axis, 0))
+    if source.axes is not None:
+        return source
+    if axis is None:
+        check_frames_first(source.path, shape)
+        return source
+    check_axis("--slice-axis", axis, shape)
+    return replace(source, data=np.moveaxis(source.data, axis, 0))
+
+
+def check_frames_first(path: Path, shape: tuple[int, ...]) -> None:
     # MATLAB's custom is to put frames last.
-    doubtful = len(shape) == 3 and (source.path.suffix.lower() == ".mat" or stacked_last(shape))
+    doubtful = len(shape) == 3 and (path.suffix.lower() == ".mat" or stacked_last(shape))
     require(
-        source.axes or not doubtful or shape[2] <= 4,
-        f"{source.path} has shape {shape}; say which axis holds the frames with --slice-axis N",
+        not doubtful or shape[2] <= 4,
+        f"{path} has shape {shape}; say which axis holds the frames with --slice-axis N",
     )
-    return source
 
 
 def _images(

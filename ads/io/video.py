@@ -21,7 +21,7 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 Frames = Iterator[tuple[np.ndarray, float | None]]
 
 
-def video_frames(path: Path, key: str | None = None) -> Frames:
+def video_frames(path: Path) -> Frames:
     """Each (H, W, 3) frame, upright, with the clip's frames a second."""
     import av
 

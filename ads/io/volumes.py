@@ -7,7 +7,7 @@ import numpy as np
 
 from ads.errors import InputError, require
 from ads.io.atomic import atomic
-from ads.io.source import Source, stacked_last
+from ads.io.source import Source, check_axis, stacked_last
 from ads.ops.fourier import to_image, to_kspace
 
 
@@ -36,10 +36,8 @@ def as_slices(
 
 def _arranged(source: Source, kspace: bool, coils: int | None, slices: int | None) -> np.ndarray:
     data, shape = source.data, source.data.shape
-    for option, axis in (("--coil-axis", coils), ("--slice-axis", slices)):
-        require(
-            axis is None or -data.ndim <= axis < data.ndim, f"{option} {axis} is outside {shape}"
-        )
+    check_axis("--coil-axis", coils, shape)
+    check_axis("--slice-axis", slices, shape)
     named = [axis % data.ndim for axis in (slices, coils) if axis is not None]
     require(len(set(named)) == len(named), "--coil-axis and --slice-axis must differ")
     rest = [axis for axis in range(data.ndim) if axis not in named and shape[axis] > 1]
