@@ -1,6 +1,6 @@
 """Readers of medical images: NIfTI and DICOM."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +8,33 @@ import numpy as np
 
 from ads import limits
 from ads.errors import reading, require
-from ads.io.source import Source
+from ads.io.source import Source, stacked_frames
 from ads.io.video import Frames
 
 DICOMS = (".dcm", ".ima")
 
 
 def read_nifti(path: Path, key: str | None) -> Source:
-    """Slices along the third axis, turned so that the second axis points up."""
     import nibabel
 
     image: Any = nibabel.load(path)
     limits.check_declared_size(path, image.shape)
-    volume = np.asarray(image.dataobj)
-    slices = np.rot90(volume.reshape(*volume.shape[:2], -1), axes=(0, 1))
-    return Source(path, np.moveaxis(slices, -1, 0), "nhw", kspace=False, header=image.header)
+    slices = nifti_slices(np.asarray(image.dataobj), image.header)
+    return Source(path, slices, "nhw", kspace=False, header=image.header)
+
+
+def nifti_slices(volume: np.ndarray, header: Any) -> np.ndarray:
+    """Slices along the third axis, a volume at a time, with the head's top or else its front up.
+
+    They are a view of a Fortran-ordered `volume`.
+    """
+    from nibabel import io_orientation
+
+    # World axes run right, forward and up, so the later of the plane's two is the vertical one.
+    axes = io_orientation(header.get_best_affine())
+    up = 0 if axes[0, 0] > axes[1, 0] else 1
+    slices = volume.reshape((*volume.shape[:2], -1), order="F").transpose(2, up, 1 - up)
+    return slices if axes[up, 1] < 0 else slices[:, ::-1]
 
 
 def read_dicom(path: Path, key: str | None) -> Source:
@@ -37,45 +49,84 @@ def read_dicom_series(files: Sequence[Path], name: Path) -> Source:
     for file in files:
         with reading(file, "DICOM"):
             datasets.append(pydicom.dcmread(file))
+    datasets = list(filter(_is_image, datasets))
+    require(datasets, f"{name} holds no DICOM image")
     series = {dataset.get("SeriesInstanceUID") for dataset in datasets}
     require(len(series) == 1, f"{name} holds {len(series)} DICOM series; give one series' files")
-    datasets.sort(key=_position)
-    frames = []
+    placed = []
     for dataset in datasets:
         with reading(dataset.filename, "DICOM"):
             shape = (dataset.Rows, dataset.Columns, dataset.SamplesPerPixel)
             limits.check_declared_size(name, (*shape, int(dataset.get("NumberOfFrames") or 1)))
-            frames.append(_shown(dataset.pixel_array, dataset))
-    first = datasets[0]
-    gap = _position(datasets[1])[0] - _position(first)[0] if len(datasets) > 1 else 0
-    row, column = first.get("PixelSpacing") or (1, 1)
-    spacing = float(row), float(column), float(gap or first.get("SliceThickness") or 1)
-    return Source(name, np.concatenate(frames), "nhwc", kspace=False, spacing=spacing)
+            frames = enumerate(_frames(dataset, dataset))
+            placed += [(_position(dataset, i), frame) for i, frame in frames]
+    placed.sort(key=lambda pair: pair[0])
+    with reading(name, "DICOM"):
+        spacing = _spacing(datasets[0], [depth for (depth, _), _ in placed])
+    data = stacked_frames(name, [frame for _, frame in placed])
+    return Source(name, data, "nhwc", kspace=False, spacing=spacing)
 
 
 def dicom_frames(path: Path) -> Frames:
     import pydicom
 
     dataset = pydicom.dcmread(path, stop_before_pixels=True)
+    require(_is_image(dataset), f"{path} holds no DICOM image")
     limits.check_signal_shape((dataset.Rows, dataset.Columns, dataset.SamplesPerPixel))
-    pause = float(dataset.get("FrameTime") or 0)
-    for pixels in pydicom.pixels.iter_pixels(path):
-        yield _shown(pixels, dataset)[0], 1000 / pause if pause else None
+    # A vector of pauses opens with the first frame's, which is 0.
+    pause = float(dataset.get("FrameTime") or np.median(dataset.get("FrameTimeVector") or 0))
+    yield from ((frame, 1000 / pause if pause else None) for frame in _frames(dataset, path))
 
 
-def _shown(stored: np.ndarray, dataset: Any) -> np.ndarray:
-    """(N, H, W, C) values, from those that the file stores. Brighter is always greater."""
-    from pydicom.pixels import apply_color_lut, apply_modality_lut
-
-    if dataset.PhotometricInterpretation == "MONOCHROME1" and "RescaleSlope" not in dataset:
-        stored = ~stored if dataset.PixelRepresentation else 2**dataset.BitsStored - 1 - stored
-    pixels, channels = apply_modality_lut(stored, dataset), dataset.SamplesPerPixel
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        pixels, channels = apply_color_lut(pixels, dataset), 3
-    return pixels.reshape(-1, dataset.Rows, dataset.Columns, channels)
+def _is_image(dataset: Any) -> bool:
+    """Scanners export reports beside their images. An image that was cut short is still one."""
+    kind = dataset.file_meta.get("MediaStorageSOPClassUID")
+    return "Rows" in dataset or not kind or "Image" in kind.name
 
 
-def _position(dataset: Any) -> tuple[float, int]:
-    axes = np.reshape(dataset.get("ImageOrientationPatient") or np.zeros(6), (2, 3)).astype(float)
-    corner = np.array(dataset.get("ImagePositionPatient") or np.zeros(3), float)
-    return float(np.cross(*axes) @ corner), int(dataset.get("InstanceNumber") or 0)
+def _frames(dataset: Any, holder: Any) -> Iterator[np.ndarray]:
+    """Each (H, W, C) frame in its rescaled units, or else as it is shown.
+
+    `holder` has the pixels: it is the dataset, or its file's path.
+    """
+    from pydicom.pixels import apply_color_lut, apply_modality_lut, get_decoder, iter_pixels
+
+    syntax, colours = dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation
+    require(
+        get_decoder(syntax).is_available,
+        f"{dataset.filename} is compressed as {syntax.name}; install a decoder like python-gdcm",
+    )
+    for index, pixels in enumerate(iter_pixels(holder)):
+        scale = _group(dataset, index, "PixelValueTransformationSequence")
+        # Many kinds of image must state a rescale, even one that changes nothing.
+        rescaled = (scale.get("RescaleSlope") or 1) != 1 or scale.get("RescaleIntercept")
+        if colours == "MONOCHROME1" and not rescaled:
+            pixels = ~pixels if dataset.PixelRepresentation else 2**dataset.BitsStored - 1 - pixels
+        if rescaled or "ModalityLUTSequence" in scale:
+            pixels = apply_modality_lut(pixels, scale)
+        if colours == "PALETTE COLOR":
+            pixels = apply_color_lut(pixels, dataset)
+        yield np.atleast_3d(pixels).astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+def _group(dataset: Any, frame: int, name: str) -> Any:
+    """Where a frame's attributes are: enhanced files keep them in functional groups."""
+    own = dataset.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1]
+    groups = [*own, *dataset.get("SharedFunctionalGroupsSequence", [])]
+    return next((group.get(name)[0] for group in groups if group.get(name)), dataset)
+
+
+def _position(dataset: Any, frame: int) -> tuple[float, int]:
+    axes = _group(dataset, frame, "PlaneOrientationSequence").get("ImageOrientationPatient")
+    corner = _group(dataset, frame, "PlanePositionSequence").get("ImagePositionPatient")
+    normal = np.cross(*np.array(axes or [0] * 6, float).reshape(2, 3))
+    # Rounded, so that the frames of one slice keep their order in time.
+    depth = round(float(normal @ np.array(corner or [0] * 3, float)), 3)
+    return depth, int(dataset.get("InstanceNumber") or 0)
+
+
+def _spacing(dataset: Any, depths: list[float]) -> tuple[float, float, float]:
+    measures, gaps = _group(dataset, 0, "PixelMeasuresSequence"), np.diff(np.unique(depths))
+    row, column = measures.get("PixelSpacing") or (1, 1)
+    gap = np.median(gaps) if gaps.size else measures.get("SliceThickness") or 1
+    return float(row), float(column), float(gap)

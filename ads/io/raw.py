@@ -12,26 +12,45 @@ from ads.errors import require
 from ads.io.source import Source, chosen_key
 
 BART_COILS = 3
+# The ISMRMRD flags, less their ACQ_IS_, of readouts that are no part of the image.
+NOT_IMAGING = (
+    "NOISE_MEASUREMENT",
+    "NAVIGATION_DATA",
+    "PHASECORR_DATA",
+    "HPFEEDBACK_DATA",
+    "DUMMYSCAN_DATA",
+    "RTFEEDBACK_DATA",
+    "SURFACECOILCORRECTIONSCAN_DATA",
+    "PHASE_STABILIZATION_REFERENCE",
+    "PHASE_STABILIZATION",
+)
 
 
 def read_hdf5(path: Path, key: str | None) -> Source:
     import h5py
 
+    key = key and key.strip("/")
     with h5py.File(path) as file:
         if key in (None, "kspace") and "kspace" in file and "ismrmrd_header" in file:
             return _read_fastmri(path, file)
-        groups = [
-            name for name in file if isinstance(file[name], h5py.Group) and "xml" in file[name]
-        ]
+        items = file.items()
+        groups = [name for name, item in items if isinstance(item, h5py.Group) and "xml" in item]
         if key not in groups and (key or not groups):
-            names: list[str] = []
-            file.visit(names.append)
-            shapes = {n: file[n].shape for n in names if isinstance(file[n], h5py.Dataset)}
-            key = chosen_key(path, shapes, key)
-            limits.check_declared_size(path, shapes[key])
-            return Source(path, file[key][()])
+            return _read_array(path, file, key)
     require(key or len(groups) == 1, f"{path} holds scans {groups}; choose one with --variable")
     return _read_ismrmrd(path, key or groups[0])
+
+
+def _read_array(path: Path, file: Any, key: str | None) -> Source:
+    names: list[str] = []
+    file.visit(names.append)
+    # Groups have no shape, and that of an empty dataset is None.
+    shapes = {name: getattr(file[name], "shape", None) or () for name in names}
+    key = chosen_key(path, {name: shape for name, shape in shapes.items() if shape}, key)
+    limits.check_declared_size(path, shapes[key])
+    data = file[key][()]
+    paired = data.dtype.names == ("real", "imag")  # as MATLAB and ISMRMRD store complex numbers
+    return Source(path, data["real"] + 1j * data["imag"] if paired else data)
 
 
 def _read_fastmri(path: Path, file: Any) -> Source:
@@ -44,7 +63,10 @@ def _read_fastmri(path: Path, file: Any) -> Source:
     left = kspace.shape[-1] // 2 - int(_field(header, f"{step}/center"))
     right = left + int(_field(header, f"{step}/maximum")) + 1
     kspace[..., : max(left, 0)] = kspace[..., right:] = 0
-    return _scan(path, kspace, header)
+    # fastMRI crops to the matrix, whatever the fields of view say.
+    rows, columns = _matrix(header, "reconSpace")
+    spacing = _spacing(header, "reconSpace")
+    return Source(path, kspace, "nkhw", True, field_of_view=(rows, columns), spacing=spacing)
 
 
 def _read_ismrmrd(path: Path, group: str) -> Source:
@@ -54,25 +76,19 @@ def _read_ismrmrd(path: Path, group: str) -> Source:
         header = ElementTree.fromstring(dataset.read_xml_header())
         readouts = [dataset.read_acquisition(i) for i in range(dataset.number_of_acquisitions())]
     require(_field(header, "trajectory") == "cartesian", f"{path} is not a Cartesian scan")
-    kinds = ("NOISE_MEASUREMENT", "NAVIGATION_DATA", "PHASECORR_DATA", "DUMMYSCAN_DATA")
-    extras = [getattr(ismrmrd, f"ACQ_IS_{kind}") for kind in kinds]
-    readouts = [r for r in readouts if not any(map(r.is_flag_set, extras))]
-    require(readouts, f"{path} holds no image data")
-    require(
-        not any(
-            r.idx.kspace_encode_step_2 or r.is_flag_set(ismrmrd.ACQ_IS_REVERSE) for r in readouts
-        ),
-        f"{path} is a 3-D or echo-planar scan; reduce it to 2-D Cartesian slices first",
-    )
-    rows, columns = (int(_field(header, f"encodedSpace/matrixSize/{axis}")) for axis in "xy")
+    readouts = _imaging(path, readouts, header)
+    rows, columns = _matrix(header, "encodedSpace")
     middle = int(_field(header, "encodingLimits/kspace_encoding_step_1/center") or columns // 2)
+    # Slices are numbered as they were excited, which is often every other one first.
+    depths = {r.idx.slice: float(np.dot(r.position, r.slice_dir)) for r in readouts}
     labels = [
-        (r.idx.set, r.idx.repetition, r.idx.contrast, r.idx.phase, r.idx.slice) for r in readouts
+        (i.set, i.repetition, i.contrast, i.phase, depths[i.slice], i.slice)
+        for i in (readout.idx for readout in readouts)
     ]
     images = {label: i for i, label in enumerate(sorted(set(labels)))}
     shape = (len(images), readouts[0].active_channels, rows, columns)
     limits.check_declared_size(path, shape)
-    kspace, averages = np.zeros(shape, np.complex64), np.zeros((len(images), 1, 1, columns), "f")
+    kspace, averages = np.zeros(shape, np.complex64), np.zeros((len(images), 1, rows, columns), "f")
     for readout, label in zip(readouts, labels, strict=True):
         samples = readout.data[
             :, readout.discard_pre : readout.number_of_samples - readout.discard_post
@@ -80,21 +96,67 @@ def _read_ismrmrd(path: Path, group: str) -> Source:
         short = samples.shape[1] < rows  # a partial echo
         top = rows // 2 - readout.center_sample + readout.discard_pre if short else 0
         line = readout.idx.kspace_encode_step_1 - middle + columns // 2
-        require(0 <= line < columns and top >= 0, f"{path} has a line outside its encoded space")
-        kspace[images[label], :, top : top + samples.shape[1], line] += samples
-        averages[images[label], ..., line] += 1
-    return _scan(path, kspace / np.maximum(averages, 1), header)
+        require(
+            0 <= line < columns and 0 <= top <= rows - samples.shape[1],
+            f"{path} has a line outside its encoded space of {rows} by {columns}; check the "
+            "header's matrixSize and center, and the readouts' center_sample",
+        )
+        place = np.s_[images[label], :, top : top + samples.shape[1], line]
+        kspace[place] += samples
+        averages[place] += 1
+    kspace /= np.maximum(averages, 1)
+    spacing = _spacing(header, "encodedSpace")
+    return Source(path, kspace, "nkhw", True, field_of_view=_crop(header), spacing=spacing)
+
+
+def _imaging(path: Path, readouts: list[Any], header: ElementTree.Element) -> list[Any]:
+    """The readouts that make the image of the header's first encoding."""
+    import ismrmrd
+
+    others = [getattr(ismrmrd, f"ACQ_IS_{kind}") for kind in NOT_IMAGING]
+    if _field(header, "parallelImaging/calibrationMode") in ("separate", "external"):
+        others.append(ismrmrd.ACQ_IS_PARALLEL_CALIBRATION)  # another scan, with another contrast
+    kept = [r for r in readouts if not (r.encoding_space_ref or any(map(r.is_flag_set, others)))]
+    require(kept, f"{path} holds no image data")
+    require(
+        not any(r.idx.kspace_encode_step_2 for r in kept),
+        f"{path} is a 3-D scan; reduce it to 2-D Cartesian slices first",
+    )
+    require(
+        not any(r.is_flag_set(ismrmrd.ACQ_IS_REVERSE) for r in kept),
+        f"{path} has reversed readouts, as echo-planar and bipolar scans do; turn them round and "
+        "correct their phase first",
+    )
+    return kept
 
 
 def _field(header: ElementTree.Element, route: str) -> str:
     return header.findtext("/".join(f"{{*}}{tag}" for tag in ["encoding", *route.split("/")]), "")
 
 
-def _scan(path: Path, kspace: np.ndarray, header: ElementTree.Element) -> Source:
-    rows, columns = (int(_field(header, f"reconSpace/matrixSize/{axis}")) for axis in "xy")
-    x, y, z = (float(_field(header, f"reconSpace/fieldOfView_mm/{axis}") or 0) for axis in "xyz")
-    spacing = x / rows or 1.0, y / columns or 1.0, z or 1.0
-    return Source(path, kspace, "nkhw", True, field_of_view=(rows, columns), spacing=spacing)
+def _matrix(header: ElementTree.Element, space: str) -> list[int]:
+    return [int(_field(header, f"{space}/matrixSize/{axis}")) for axis in "xy"]
+
+
+def _extent(header: ElementTree.Element, space: str) -> list[float]:
+    return [float(_field(header, f"{space}/fieldOfView_mm/{axis}") or 0) for axis in "xyz"]
+
+
+def _spacing(header: ElementTree.Element, space: str) -> tuple[float, float, float]:
+    (rows, columns), (x, y, z) = _matrix(header, space), _extent(header, space)
+    return x / rows or 1.0, y / columns or 1.0, z or 1.0
+
+
+def _crop(header: ElementTree.Element) -> tuple[int, int]:
+    """The field of view in encoded pixels. The scanner's own matrix may be interpolated."""
+    encoded, wanted = _extent(header, "encodedSpace"), _extent(header, "reconSpace")
+    rows, columns = (
+        round(size * wanted[axis] / encoded[axis])
+        if wanted[axis] and encoded[axis]
+        else _matrix(header, "reconSpace")[axis]
+        for axis, size in enumerate(_matrix(header, "encodedSpace"))
+    )
+    return rows, columns
 
 
 def read_cfl(path: Path, key: str | None) -> Source:

@@ -42,6 +42,13 @@ def chosen_key(path: Path, shapes: Mapping[str, tuple[int, ...]], key: str | Non
     raise InputError(f"{path} holds {listed}; choose one with --variable NAME or {path.name}:NAME")
 
 
+def stacked_frames(path: Path, frames: Sequence[np.ndarray]) -> np.ndarray:
+    require(frames, f"{path} holds no frames")
+    shapes = sorted({frame.shape for frame in frames})
+    require(len(shapes) == 1, f"{path} holds frames of shapes {shapes}; save each shape apart")
+    return np.stack(frames)
+
+
 def check_axis(option: str, axis: int | None, shape: tuple[int, ...]) -> None:
     inside = axis is None or -len(shape) <= axis < len(shape)
     require(inside, f"{option} {axis} is outside {shape}")

@@ -12,7 +12,7 @@ import numpy as np
 
 from ads import limits
 from ads.io.atomic import atomic
-from ads.io.source import Source
+from ads.io.source import Source, stacked_frames
 
 VIDEOS = (".mp4", ".avi", ".mov", ".mkv")
 USUAL_RATE = 25.0
@@ -35,7 +35,7 @@ def video_frames(path: Path) -> Frames:
 
 
 def read_video(path: Path, key: str | None) -> Source:
-    return Source(path, np.stack([frame for frame, _ in video_frames(path)]), "nhwc")
+    return Source(path, stacked_frames(path, [frame for frame, _ in video_frames(path)]), "nhwc")
 
 
 def as_grey(images: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ads.errors import InputError, require
 from ads.io.atomic import atomic
+from ads.io.medical import nifti_slices
 from ads.io.source import Source, check_axis, stacked_last
 from ads.ops.fourier import to_image, to_kspace
 
@@ -77,12 +78,16 @@ def write_nifti(path: Path, slices: np.ndarray, source: Source) -> None:
     """(N, H, W) slices, placed as the source was if that was NIfTI too."""
     import nibabel
 
-    volume = np.rot90(np.moveaxis(_framed(slices, source), 0, -1), -1)
-    row, column, thickness = source.spacing or (1, 1, 1)
-    affine, header = np.diag([column, row, thickness, 1.0]), source.header
+    slices, header = _framed(slices, source), source.header
+    if header is None:
+        row, column, thickness = source.spacing or (1, 1, 1)
+        header = nibabel.Nifti1Header()
+        header.set_data_shape(slices.shape[::-1])
+        header.set_zooms((column, row, thickness))
+        header.set_sform(np.diag([column, row, thickness, 1.0]), "aligned")
+    volume, affine = np.empty(header.get_data_shape(), np.float32, "F"), header.get_best_affine()
+    nifti_slices(volume, header)[:] = slices
     kind = nibabel.Nifti2Image if isinstance(header, nibabel.Nifti2Header) else nibabel.Nifti1Image
-    if header is not None:
-        volume, affine = volume.reshape(header.get_data_shape()), header.get_best_affine()
     with atomic(path) as partial:
         nibabel.save(kind(volume, affine, header, dtype=np.float32), partial)
 
