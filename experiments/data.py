@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ads.errors import InputError
+from ads.errors import InputError, lookup
 from ads.io.read import read_source, read_sources
 from ads.io.stacks import stack_sources
 from ads.ops.image import resize
@@ -42,7 +42,7 @@ def load_images(name: str, split: str, given: str | None = None, count: int | No
         file, train, test = LOCAL[name]
         given = f"{local_file(file)}:{train if split == 'train' else test}"
     if given in (None, "tfds"):
-        return _from_tfds(TFDS[name], split, count)
+        return _from_tfds(lookup(TFDS, name, "tensorflow-datasets set"), split, count)
     return evenly(stack_sources(read_sources([str(given)]), as_signals, working_size)[0], count)
 
 
@@ -56,7 +56,13 @@ def _from_tfds(name: str, split: str, count: int | None) -> np.ndarray:
         import tensorflow_datasets as tfds
     except ImportError as error:
         raise InputError("install the package's experiments extra, or pass --data") from error
-    records = tfds.data_source(name, split=split, builder_kwargs={"file_format": "array_record"})
+    layout = {"file_format": "array_record"}
+    try:
+        records = tfds.data_source(name, split=split, builder_kwargs=layout)
+    except Exception as error:  # a failed download, or an earlier copy in another format
+        raise InputError(
+            f"tensorflow-datasets cannot give {name} ({error}); pass a folder or zip as --data"
+        ) from error
     images = (records[int(i)]["image"] for i in evenly(np.arange(len(records)), count))
     if name == "celeb_a":
         images = (resize(image, CELEBA_SIZE).round().astype(np.uint8) for image in images)

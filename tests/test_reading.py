@@ -1,7 +1,10 @@
 """Files as people save them give what clean ones give."""
 
+import sys
 import zipfile
+from unittest.mock import Mock
 
+import av
 import h5py
 import numpy as np
 import pytest
@@ -11,11 +14,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ads import InputError
+from ads.io.frames import read_frames
 from ads.io.masks import read_mask
 from ads.io.read import read_source, read_sources
+from ads.io.settings import read_yaml
 from ads.io.stacks import stack_sources
 from ads.io.volumes import as_slices, cropped_readout, write_nifti
 from ads.ops.fourier import to_image
+from experiments.data import load_images
 
 
 def stacked(*inputs):
@@ -36,6 +42,66 @@ def test_exif_rotation_and_transparency(tmp_path, digits):
     Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
     with pytest.raises(InputError, match="transparent"):
         read_source(tmp_path / "clear.png")
+
+
+@pytest.mark.parametrize("ending", ["tif", "png"])
+@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
+def test_rotated_oblong_pictures_are_upright(tmp_path, rng, ending, orientation, turns):
+    image, exif = rng.integers(256, size=(6, 8), dtype="u1"), Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.rot90(image, turns)).save(file := tmp_path / f"a.{ending}", exif=exif)
+    np.testing.assert_array_equal(read_source(file).data[0, ..., 0], image)
+    np.testing.assert_array_equal(next(read_frames(file))[0][..., 0], image)
+
+
+def test_a_rotated_video_is_upright(tmp_path, rng):
+    image = rng.integers(256, size=(6, 8, 3), dtype="u1")
+    with av.open(tmp_path / "a.mov", "w") as container:
+        stream = container.add_stream("png", 10, width=6, height=8, pix_fmt="rgb24")
+        stream.set_display_rotation(-90)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(np.rot90(image).copy())))
+        container.mux(stream.encode())
+    np.testing.assert_array_equal(read_source(tmp_path / "a.mov").data, [image])
+
+
+@pytest.mark.parametrize("ending", ["png", "tif", "pgm"])
+def test_16_bit_grey_keeps_its_type(tmp_path, rng, ending):
+    image = rng.integers(2**16, size=(6, 8), dtype="u2")
+    Image.fromarray(image).save(file := tmp_path / f"a.{ending}")
+    np.testing.assert_array_equal(read_source(file).data[0, ..., 0], image, strict=True)
+
+
+def test_pages_tell_their_rate_and_must_be_alike(tmp_path, digits):
+    first, second = map(Image.fromarray, digits[:2])
+    first.save(tmp_path / "a.webp", save_all=True, append_images=[second], duration=100)
+    assert [rate for _, rate in read_frames(tmp_path / "a.webp")] == [10, 10]
+    first.save(tmp_path / "a.tif", save_all=True, append_images=[first.reduce(4)])
+    with pytest.raises(InputError, match=r"shapes \[\(8, 8, 1\), \(32, 32, 1\)\]"):
+        read_source(tmp_path / "a.tif")
+
+
+def test_hdf5_with_complex_pairs_and_clutter(tmp_path, rng):
+    values = (rng.normal(size=(4, 6)) + 2j).astype("complex64")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["scan/raw"] = values.view([("real", "f4"), ("imag", "f4")])
+        file["unset"], file["gone"] = h5py.Empty("f4"), h5py.SoftLink("/nowhere")
+    for name in ("a.h5", "a.h5:/scan/raw"):
+        np.testing.assert_array_equal(read_source(f"{tmp_path}/{name}").data, values, strict=True)
+
+
+def test_bad_yaml_names_its_line_and_cause(tmp_path):
+    (tmp_path / "s.yaml").write_text("prior: mnist\n\tsteps: 4\n")
+    with pytest.raises(InputError, match=r"line 2 .*'\\t'"):
+        read_yaml(tmp_path / "s.yaml")
+
+
+def test_a_set_that_tensorflow_datasets_cannot_give_is_named(monkeypatch):
+    failing = Mock(data_source=Mock(side_effect=OSError("quota exceeded")))
+    monkeypatch.setitem(sys.modules, "tensorflow_datasets", failing)
+    with pytest.raises(InputError, match=r"quota exceeded.*--data"):
+        load_images("celeba", "test", "tfds")
+    with pytest.raises(InputError, match="'cats'"):
+        load_images("cats", "test", "tfds")
 
 
 def test_a_folder_or_zip_with_strays_stacks_and_mixed_depths(tmp_path, digits):

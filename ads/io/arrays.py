@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, ImageSequence
 
 from ads import limits
 from ads.errors import require
-from ads.io.source import Source, chosen_key
+from ads.io.source import Source, chosen_key, stacked_frames
 from ads.io.video import Frames
 
 GREY_MODES = ("L", "I;16", "I;16B", "I;16L", "I", "F")
@@ -60,25 +60,31 @@ def _numeric_fields(struct: dict[str, object], prefix: str = "") -> dict[str, np
     return arrays
 
 
-def read_picture(path: Path, key: str | None, file: IO[bytes] | None = None) -> Source:
+def read_picture(path: Path, key: str | None) -> Source:
+    with open(path, "rb") as file:
+        return decode_picture(path, file)
+
+
+def decode_picture(path: Path, file: IO[bytes]) -> Source:
     """Every page of a TIFF or frame of a GIF, upright, as grey or RGB."""
-    with _opened(file or path) as picture:
+    with _opened(file) as picture:
         limits.check_declared_size(path, (*picture.size, getattr(picture, "n_frames", 1)))
         indices = (
             np.asarray(ImageOps.exif_transpose(picture))[None] if picture.mode == "P" else None
         )
-        frames = [frame for frame, _ in _pages(picture, path)]
-    return Source(path, np.stack(frames), "nhwc", palette_indices=None if frames[1:] else indices)
+        frames = stacked_frames(path, [frame for frame, _ in _pages(picture, path)])
+    return Source(path, frames, "nhwc", palette_indices=indices if len(frames) == 1 else None)
 
 
 def picture_pages(path: Path) -> Frames:
-    with _opened(path) as picture:
+    with open(path, "rb") as file, _opened(file) as picture:
         limits.check_signal_shape((*picture.size, 1))
         yield from _pages(picture, path)
 
 
-def _opened(file: Path | IO[bytes]) -> Image.Image:
-    """Pillow's limit on pixels is ours too, so its warning is an error."""
+def _opened(file: IO[bytes]) -> Image.Image:
+    """Given a path, Pillow would map the file, which scrambles a rotated TIFF."""
+    # Pillow's limit on pixels is ours too, so its warning is an error.
     with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
         return Image.open(file)
 
@@ -86,8 +92,11 @@ def _opened(file: Path | IO[bytes]) -> Image.Image:
 def _pages(picture: Image.Image, path: Path) -> Frames:
     # A phone's JPEG may hold previews and depth maps after the photograph.
     for page in [picture] if picture.format == "MPO" else ImageSequence.Iterator(picture):
-        pause = page.info.get("duration")
-        yield _pixels(ImageOps.exif_transpose(page), path), 1000 / pause if pause else None
+        pixels = _pixels(ImageOps.exif_transpose(page), path)
+        if page.mode == "I" and picture.format in ("PNG", "PPM"):  # their 16 bits, widened to 32
+            pixels = pixels.astype(np.uint16)
+        pause = page.info.get("duration")  # WebP tells it only once the page is decoded
+        yield pixels, 1000 / pause if pause else None
 
 
 def _pixels(page: Image.Image, path: Path) -> np.ndarray:

@@ -114,7 +114,7 @@ def _read_zip(path: Path) -> Iterator[Source]:
         require(names, f"{path} holds no pictures")
         for name in sorted(names, key=_natural):
             with reading(path / name, "a picture"), archive.open(name) as file:
-                yield arrays.read_picture(path / name, None, file)
+                yield arrays.decode_picture(path / name, file)
 
 
 def _is_dicom(path: Path) -> bool:
