@@ -92,7 +92,7 @@ def test_a_rescale_that_changes_nothing_changes_nothing(tmp_path, slices):
     same = {"RescaleSlope": 1, "RescaleIntercept": 0}
     for pixels, colours in ((slices, "MONOCHROME2"), (4095 - slices, "MONOCHROME1")):
         data = read_source(write_dicom(tmp_path / "a.dcm", pixels, colours, **same)).data
-        np.testing.assert_array_equal(data[..., 0], slices, strict=True)
+        np.testing.assert_array_equal(data[..., 0], slices.astype(float), strict=True)
 
 
 def test_a_cine_series_beside_a_report(tmp_path, slices):

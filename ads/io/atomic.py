@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ads.errors import require
+
 
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
@@ -20,6 +22,12 @@ def atomic(path: str | Path) -> Iterator[Path]:
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_new(out: str | Path | None, overwrite: bool) -> None:
+    """Called before long work, so that none of it is done in vain."""
+    fresh = not out or overwrite or not Path(out).exists()
+    require(fresh, f"{out} exists; pass --overwrite (overwrite=True) to replace it")
 
 
 def write_text(path: str | Path, text: str) -> None:

@@ -102,8 +102,7 @@ def _frames(dataset: Any, holder: Any) -> Iterator[np.ndarray]:
         rescaled = (scale.get("RescaleSlope") or 1) != 1 or scale.get("RescaleIntercept")
         if colours == "MONOCHROME1" and not rescaled:
             pixels = ~pixels if dataset.PixelRepresentation else 2**dataset.BitsStored - 1 - pixels
-        if rescaled or "ModalityLUTSequence" in scale:
-            pixels = apply_modality_lut(pixels, scale)
+        pixels = apply_modality_lut(pixels, scale)
         if colours == "PALETTE COLOR":
             pixels = apply_color_lut(pixels, dataset)
         yield np.atleast_3d(pixels).astype(pixels.dtype.newbyteorder("="), copy=False)
