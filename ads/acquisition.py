@@ -19,7 +19,7 @@ from ads.result import Frame, Result
 from ads.sensing import Measured, Sensor
 from ads.snapshot import read_snapshot, write_snapshot
 from ads.stopping import checked_target, reached
-from ads.units import checked_range
+from ads.units import Range, checked_range
 
 
 @dataclass(frozen=True)
@@ -107,19 +107,13 @@ class Acquisition:
             require(
                 (np.diff(picks) > 0).all(), "sort indices; values go row by row, as under a mask"
             )
-        mask = self.plan.mask(picks)
-        values = checked_values(values, int(mask.sum()), loop)
-        planes = np.zeros((1, *mask.shape, loop.channels), np.result_type(values, np.float32))
-        planes[0, mask] = values
-        value_range = loop.value_range = told_range(
-            values, self.plan.prior, self.value_range, self.plan.noise, self.plan.sensor.unitary
-        )
+        planes = told_planes(values, picks, loop, self.value_range)
         with self._watch:
             state = loop.tell(self._state, picks[None], planes)
             if self.stop_at is not None and state.order.shape[1] < self.plan.budget:
                 self._stopped, steps = reached(loop, state, self.stop_at)
                 self._extra_steps += 0 if self._stopped else steps
-        self._state, self._pending, self.value_range = state, None, value_range
+        self._state, self._pending, self.value_range = state, None, loop.value_range
 
     def result(self) -> Result:
         """The best estimate from what has been measured so far. Asking for it changes nothing."""
@@ -158,10 +152,18 @@ class Acquisition:
         return scan
 
 
-def checked_values(told: Any, entries: int, loop: Loop) -> np.ndarray:
-    """What an instrument told, as (entries, channels)."""
-    values, shape = numeric(told, "the values"), (entries, loop.channels)
-    is_complex = loop.plan.sensor.is_complex
+def told_planes(told: Any, picks: np.ndarray, loop: Loop, known: Range | None) -> np.ndarray:
+    """What an instrument told of `picks`, as `Loop.tell` takes it. It sets the loop's range."""
+    plan, mask = loop.plan, loop.plan.mask(picks)
+    values = _checked(told, (int(mask.sum()), loop.channels), plan.sensor.is_complex)
+    loop.value_range = told_range(values, plan.prior, known, plan.noise, plan.sensor.unitary)
+    planes = np.zeros((1, *mask.shape, loop.channels), np.result_type(values, np.float32))
+    planes[0, mask] = values
+    return planes
+
+
+def _checked(told: Any, shape: tuple[int, int], is_complex: bool) -> np.ndarray:
+    values = numeric(told, "the values")
     if is_complex and values.shape == shape[::-1] != shape:
         values = values.T  # kspace[:, request.mask], with coils first
     require(

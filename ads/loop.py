@@ -10,7 +10,7 @@ from ads.fields import convert
 from ads.ops.backend import Tensor, to_device
 from ads.plan import Plan, checked_indices
 from ads.policies import Belief, Design, FixedPolicy
-from ads.policies.choose import best, spaced
+from ads.policies.choose import designed, spaced
 from ads.sampling.guidance import Particles
 from ads.sampling.sampler import Sampler
 from ads.sampling.schedule import picks_due, picks_due_in_rounds
@@ -54,7 +54,7 @@ class Loop:
             f"the starting noise must have shape {self.sampler.shape}",
         )
         self.cells, self.channels = plan.sensor.cells, plan.sensor.channels(plan.shape)
-        self.allowed = self.cells.total(plan.available) > 0
+        self.allowed = plan.allowed
         first = len(plan.initial)
         if isinstance(plan.policy, FixedPolicy):
             first = plan.budget
@@ -85,8 +85,7 @@ class Loop:
             self.sampler, state.particles, state.measured, state.order, self.plan.budget
         )
         scores = self.plan.policy.scores(belief)
-        reach = (self.plan.settings.damping or 0) * self.plan.policy.spaced
-        return state, np.sort(spaced(scores, free, count, self.cells, reach)), scores
+        return state, np.sort(spaced(scores, free, count, self.cells, self.plan.reach)), scores
 
     def tell(self, state: State, picks: np.ndarray, planes: np.ndarray) -> State:
         """Add the (B, k) `picks`. Of the (B, H, W, K) `planes`, only their entries are read."""
@@ -139,13 +138,20 @@ class Loop:
         return state
 
     def advance(self, state: State, until: int) -> State:
-        particles = state.particles
-        for tick in range(state.tick, until):
-            stage, index = divmod(tick, self.plan.settings.steps)
-            if particles is None or index == 0:
-                particles = Particles(self.sampler.start(self.seeds, stage, self.start), None)
-            particles = self.sampler.step(particles.noisy, state.measured, index, self.seeds, stage)
-        return replace(state, particles=particles, tick=until)
+        """Take the steps before number `until`. Each stage is a new reverse process."""
+        steps = self.plan.settings.steps
+        while state.tick < until:
+            stage, index = divmod(state.tick, steps)
+            last = min(until - stage * steps, steps)
+            if index and state.particles:
+                noisy = state.particles.noisy
+            else:
+                noisy = self.sampler.start(self.seeds, stage, self.start)
+            particles = self.sampler.run(
+                state.measured, self.seeds, stage, noisy, range(index, last)
+            )
+            state = replace(state, particles=particles, tick=stage * steps + last)
+        return state
 
     def _recorded(self, state: State, reported: np.ndarray, mask: np.ndarray) -> State:
         assert state.units is not None
@@ -176,11 +182,9 @@ class Loop:
         plan, rows = self.plan, []
         for seed, left in zip(self.seeds, free, strict=True):
             picks = plan.initial[left[plan.initial]][:count]
-            left[picks] = False
-            if isinstance(plan.policy, FixedPolicy) and count > len(picks):
+            if isinstance(plan.policy, FixedPolicy):
                 rng = np.random.default_rng([seed, DESIGN_STREAM])
-                rest, statistics = count - len(picks), self.sampler.model.statistics
-                ranks = plan.policy.priorities(Design(plan.sensor, statistics, left, rest, rng))
-                picks = np.concatenate([picks, best(ranks[None], left[None], rest)[0]])
+                design = Design(plan.sensor, self.sampler.model.statistics, left, count, rng)
+                picks = designed(plan.policy.priorities, design, picks)
             rows.append(picks)
         return np.stack(rows)

@@ -1,5 +1,6 @@
 """Image quality, for one (H, W, C) image or each of a stack."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,15 @@ def mean_and_error(values: np.ndarray) -> tuple[float, float]:
     values = np.ravel(values)
     spread = values.std(ddof=1) if len(values) > 1 else 0.0
     return float(values.mean()), float(spread / np.sqrt(len(values)))
+
+
+def summarised(scores: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """The means and standard errors, as summary.json has them. Those of no scores are None."""
+    pairs = {name: mean_and_error(s) if len(s) else (None, None) for name, s in scores.items()}
+    return {
+        "metrics": {name: mean for name, (mean, _) in pairs.items()},
+        "standard_errors": {name: error for name, (_, error) in pairs.items()},
+    }
 
 
 def _difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:

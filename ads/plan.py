@@ -38,6 +38,16 @@ class Plan:
     def shape(self) -> tuple[int, int, int]:
         return (*self.sensor.signal_shape(self.prior), self.prior.shape[2])
 
+    @property
+    def allowed(self) -> np.ndarray:
+        """(candidates,): those that have an available entry."""
+        return self.sensor.cells.total(self.available) > 0
+
+    @property
+    def reach(self) -> float:
+        """How far, in pixels, a pick damps the scores around it."""
+        return (self.settings.damping or 0) * self.policy.spaced
+
     def mask(self, indices: np.ndarray) -> np.ndarray:
         return self.sensor.cells.mask(indices) & self.available
 

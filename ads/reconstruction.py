@@ -4,7 +4,7 @@ import numpy as np
 
 from ads.errors import require
 from ads.loop import Loop, State
-from ads.ops.backend import Tensor, to_numpy
+from ads.ops.backend import Tensor, to_device, to_numpy
 from ads.result import Frame
 from ads.sampling.guidance import Model
 from ads.sensing import Measured
@@ -22,7 +22,7 @@ def reconstruct(loop: Loop, state: State) -> dict[str, np.ndarray]:
     shown = samples if magnitudes is None else magnitudes[..., None]
     std = error_bar(loop.plan, shown, to_numpy(state.particles.variance), state.order)
     if state.measured.floor is not None:
-        std = np.sqrt(std**2 + to_numpy(state.measured.unseen_variance)[:, 0])
+        std = np.sqrt(std**2 + to_numpy(to_device(state.measured).unseen_variance)[:, 0])
     size = np.abs(units.scale)
     arrays["std"] = (size * std).astype(np.float32)
     arrays["samples"] = np.moveaxis(units.to_data(np.moveaxis(samples, 1, 0)), 0, 1)

@@ -44,8 +44,10 @@ class Result:
     seconds: float = 0.0
     compile_seconds: float = 0.0
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        values = ((f.name, getattr(self, f.name)) for f in fields(self))
+    def arrays(self, samples: bool = True) -> dict[str, np.ndarray]:
+        values = (
+            (f.name, getattr(self, f.name)) for f in fields(self) if samples or f.name != "samples"
+        )
         return {name: value for name, value in values if isinstance(value, np.ndarray)}
 
     @property
@@ -56,6 +58,22 @@ class Result:
     def image(self) -> np.ndarray:
         """The real-valued reconstruction: the mean, or the magnitude as one channel."""
         return self.mean if self.magnitude is None else self.magnitude[..., None]
+
+    @property
+    def span(self) -> float | None:
+        """The width of the value range, which complex signals lack."""
+        return self.value_range and self.value_range[1] - self.value_range[0]
+
+    @classmethod
+    def stack(cls, results: Sequence[Self]) -> Self:
+        """Single inputs' results as one. Their times add up."""
+        first = results[0]
+        joined: dict[str, Any] = {
+            name: np.stack([getattr(r, name) for r in results]) for name in first.arrays()
+        }
+        for name in ("seconds", "compile_seconds"):
+            joined[name] = sum(getattr(r, name) for r in results)
+        return replace(first, **joined)
 
     def __getitem__(self, index: int) -> Self:
         require(self.stacked, "this is one input's result; only a stack's can be indexed")

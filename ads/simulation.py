@@ -17,6 +17,7 @@ from ads.ops.image import resize
 from ads.ops.program import Stopwatch
 from ads.plan import Plan, make_plan
 from ads.policies import POLICIES
+from ads.policies.fixed import MaskPolicy
 from ads.priors.base import Prior
 from ads.reconstruction import frame, reconstruct
 from ads.result import Frame, Result
@@ -62,7 +63,7 @@ def run(
     )
     seeds, stop_at = seeds_for(seed, len(stack)), checked_target(stop_at)
 
-    pixels = plan.settings.particles * prod(plan.shape[:2])
+    pixels = plan.settings.particles * prod(plan.shape[:2]) * (stack.shape[3] if kspace else 1)
     size = 1 if stop_at else batch_size_for(pixels, len(stack), batch_size)
     jobs = [
         (p, which)
@@ -82,10 +83,8 @@ def run(
         return which, batch | {"target": target}, steps, planes[batch["mask"]]
 
     # Users' own policies and sensors may keep state, so they are never called from two threads.
-    ours = plan.measure != "custom" and (
-        plan.policy in POLICIES.values() or plan.policy.name == "mask"
-    )
-    threads = threads_for(pixels * (stack.shape[3] if kspace else 1)) if ours else 1
+    built_in = plan.policy in POLICIES.values() or isinstance(plan.policy, MaskPolicy)
+    threads = threads_for(pixels) if built_in and plan.measure != "custom" else 1
     with Stopwatch() as watch, closing(side_by_side(acquired, jobs, threads)) as outcomes:
         for which, batch, steps, seen in tqdm(
             outcomes, total=len(jobs), unit="batch", disable=None if progress else True

@@ -5,7 +5,7 @@ import pytest
 
 from tests.conftest import python
 
-SCRIPT = """
+INFERENCE = """
 import sys, numpy as np, ads
 from ads.catalogue import SAMPLES
 from ads.sensing.phase import with_smooth_phase
@@ -28,13 +28,15 @@ out["radar"] = ads.remove_interference(simulate(2, 64)[0].received, steps=4).sig
 out["dehaze"] = ads.dehaze(mnist, mnist, digits[0], steps=3, iterations=1).signal / 255
 stream = ads.Stream(mnist, budget=8, policy="equispaced", steps=3)
 out["stream"] = [stream.tell(np.pad(d, 2)[stream.ask().mask]).mean / 255 for d in digits[:2]]
-
+"""
+TRAINING = """
 small = {"widths": (8, 16), "batch": 8, "steps": 40, "learning_rate": 0.01, "calibrate": 0}
 trained = ads.train(digits, sys.argv[1] + ".safetensors", size=(16, 16), **small)
 losses = trained.provenance["losses"]
 assert np.mean(losses[-10:]) < 0.8 * np.mean(losses[:5]), losses
 np.savez(sys.argv[1], **out)
 """
+SCRIPT = INFERENCE + TRAINING
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +71,9 @@ digits = np.load(SAMPLES / "digits.npy")
 small = {"widths": (8, 16), "batch": 8, "steps": 6, "hints": (), "calibrate": 0}
 prior = ads.train(digits, size=(16, 16), **small)
 mean = ads.run(prior, digits[:5], budget=40, policy="random", steps=4, seed=range(5)).mean
+scan = ads.Acquisition(prior, budget=4, steps=4)
+scan.tell(np.zeros(len(scan.ask().indices), "u1"))
+mean = np.concatenate([mean, [scan.result().mean]])
 np.savez(sys.argv[1], mean=mean, devices=len(devices()))
 """
     for count in (1, 4):
@@ -77,3 +82,22 @@ np.savez(sys.argv[1], mean=mean, devices=len(devices()))
     one, four = np.load(tmp_path / "1.npz"), np.load(tmp_path / "4.npz")
     assert four["devices"] == 4
     np.testing.assert_allclose(four["mean"], one["mean"], atol=0.5)
+
+
+def test_torch_never_mixes_tensors_with_arrays():
+    """That works on a CPU alone, so here it is made to fail as it would on a GPU."""
+    guard = """
+import numpy as np, sys, torch
+
+def refusing(name, usual):
+    def method(self, *others, **options):
+        ours = sys._getframe(1).f_globals.get("__name__", "").startswith("ads.")
+        mixed = name == "array" or any(isinstance(x, np.ndarray) and x.ndim for x in others)
+        assert not (ours and mixed), name
+        return usual(self, *others, **options)
+    return method
+
+for name in "array add sub mul truediv radd rsub rmul rtruediv matmul".split():
+    setattr(torch.Tensor, f"__{name}__", refusing(name, getattr(torch.Tensor, f"__{name}__")))
+"""
+    assert python("-c", guard + INFERENCE + "print(len(out))", KERAS_BACKEND="torch") == "9\n"

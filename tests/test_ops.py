@@ -7,9 +7,9 @@ from keras import ops
 from scipy.special import logsumexp
 
 from ads.ops import entropy
-from ads.ops.backend import jit, to_numpy
+from ads.ops.backend import convolve, jit, to_device, to_numpy
 from ads.ops.diffusion import cosine_levels, dps_gradient, norm, tweedie
-from ads.ops.fourier import centred_fft2, multiply, to_image, to_kspace
+from ads.ops.fourier import centred_fft2, multiply, stationary_filter, to_image, to_kspace
 from ads.ops.image import resize
 from ads.ops.linear import gaussian_update
 from ads.units import as_complex, as_pairs
@@ -135,3 +135,23 @@ def test_side_by_side_keeps_order_and_stops_with_the_first_error():
     assert list(side_by_side(work, range(6), 3)) == [0, 2, 4, 6, 8, 10]
     with pytest.raises(ZeroDivisionError):
         list(side_by_side(work, [6, 7], 2))
+
+
+@pytest.mark.parametrize("particles", [2, 3])
+@pytest.mark.parametrize("shape", [(6, 8, 2), (5, 7, 1)])
+def test_stationary_filter_is_numpys(rng, particles, shape):
+    x = rng.normal(size=(2, particles, *shape)).astype("f")
+    gain = np.abs(np.fft.fft2(rng.normal(size=shape), axes=(0, 1))).astype("f")
+    expected = np.fft.ifft2(np.fft.fft2(x, axes=(2, 3)) * gain, axes=(2, 3)).real
+    filtered = stationary_filter(to_device(x), to_device(gain), np.eye(shape[2], dtype="f"))
+    np.testing.assert_allclose(to_numpy(filtered), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("side", [6, 40])
+@pytest.mark.parametrize(("size", "strided"), [((1, 1), 0), ((3, 3), 0), ((1, 5), 0), ((2, 2), 1)])
+def test_convolve_is_keras_conv(rng, side, size, strided):
+    x, kernel, bias = (rng.normal(size=s).astype("f") for s in [(2, side, 20, 3), (*size, 3, 4), 4])
+    strides, padding = (size, "valid") if strided else (1, "same")
+    expected = to_numpy(ops.conv(x, kernel, strides, padding, "channels_last")) + bias
+    got = convolve(*to_device((x, kernel.reshape(-1, 4), bias)), size, strided)
+    np.testing.assert_allclose(to_numpy(got), expected, atol=1e-4)

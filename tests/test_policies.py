@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import ads
 from ads.policies import POLICIES, Design
-from ads.policies.choose import best, spaced
+from ads.policies.choose import _peaks_first, best, spaced
 from ads.priors.statistics import Statistics
 from ads.sampling.schedule import picks_due, picks_due_in_rounds
 from ads.sensing import Cells, make_sensor
@@ -66,3 +67,25 @@ def test_greedy_mask_takes_one_of_each_correlated_group(rng):
     examples = np.tile(sources.repeat(2, 1)[:, None], (1, 2, 1))[..., None]
     order = greedy_order(gaussian_prior((2, 6, 1))[0], examples, "pixels", 3)
     assert (order % 6 // 2).tolist() == [1, 2, 0]
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 99))
+def test_peaks_are_scipys(height, width, seed):
+    planes = np.random.default_rng(seed).random((2, height, width), "f")
+    peaks = planes == ndimage.maximum_filter(planes, (1, 3, 3), mode="constant")
+    np.testing.assert_array_equal(_peaks_first(planes).reshape(planes.shape) == planes, peaks)
+
+
+@given(st.integers(1, 40), st.integers(0, 99))
+def test_the_best_are_those_of_a_stable_sort(count, seed):
+    scores = np.random.default_rng(seed).integers(8, size=(2, 50))
+    picks = best(scores, np.ones(scores.shape, bool), count)
+    np.testing.assert_array_equal(picks, np.argsort(-scores, kind="stable")[:, :count])
+
+
+def test_a_large_greedy_mask_goes_where_signals_vary(echo, rng):
+    examples = np.zeros((40, 112, 112), "f")
+    examples[:, :, :56] = ndimage.gaussian_filter(rng.normal(size=(40, 112, 56)), (0, 2, 2))
+    order = greedy_order(echo, examples, "pixels", 300)
+    assert len(set(order)) == 300 and (order % 112 < 56).all()
+    np.testing.assert_array_equal(greedy_order(echo, examples, "pixels", 130), order[:130])

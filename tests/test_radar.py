@@ -79,3 +79,10 @@ def test_the_command_and_its_errors(cli):
         np.save("bad.npy", array)
         status, message = cli("radar", "bad.npy")
         assert status == 2 and cause in message
+
+
+def test_stated_noise_is_in_the_inputs_units():
+    received = simulate(4, 128)[0].received
+    small, large = (ads.remove_interference(received * k, noise=0.7 * k).noise for k in (1, 1024))
+    assert np.abs(small).mean() > 1
+    np.testing.assert_allclose(large / 1024, small, atol=1e-2)

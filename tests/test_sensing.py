@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from keras import ops
 
+import ads
 from ads.ops.backend import to_numpy
 from ads.ops.fourier import to_kspace
 from ads.sensing import Cells, make_sensor
@@ -55,3 +57,17 @@ def test_the_noise_floor_is_found_beside_a_subject(head, rng, rows):
     noise = 8 * rng.normal(size=(64, 64, 2)).view(complex) / np.sqrt(2)
     assert estimate_noise(clean + noise * mask[..., None], mask) == pytest.approx(8, rel=0.4)
     assert estimate_noise(clean, mask) < 1.5
+
+
+def test_two_sensors_of_one_class_share_no_program(mnist, digits):
+    class Shifted(ads.Sensor):
+        def __init__(self, shift):
+            super().__init__(ads.Cells((32, 32), (1, 1)))
+            self.shift = shift
+
+        def forward(self, x, maps=None):
+            return ops.roll(x, self.shift, axis=-2)
+
+    for shift in (0, 8):
+        result = ads.run(mnist, digits[0], Shifted(shift), 300, policy="random", steps=8)
+        assert np.abs(result.mean - result.target).mean() < 10

@@ -147,3 +147,9 @@ def test_clips_as_people_save_them(cli, mnist, digits):
     assert "--slice-axis" in cli("stream", "last.mat", *few)[1]
     assert cli("stream", "last.mat", *few, "--slice-axis", 2, "--out", "last")[0] == 0
     assert len(np.load("last/result.npz")["mean"]) == 6
+
+
+@pytest.mark.parametrize("policy", ["entropy", "equispaced", "random"])
+def test_the_first_frame_measures_the_initial_lines(mnist, policy):
+    asked = ads.Stream(mnist, budget=4, initial=[0, 1], policy=policy).ask().indices
+    assert asked[:2].tolist() == [0, 1] and len(set(asked)) == 4

@@ -173,3 +173,8 @@ def test_a_version_1_checkpoint_resumes(tmp_path):
         ads.train(digits, out, **recipe | {"batch": 4})
     resumed, whole = ads.train(digits, out, **recipe), ads.train(digits, **recipe)
     np.testing.assert_allclose(resumed.provenance["losses"], whole.provenance["losses"], rtol=1e-3)
+
+
+def test_fine_tuning_on_dim_bytes_keeps_the_range(mnist, digits):
+    tuned = ads.train(digits // 3, start=mnist, steps=1, batch=2, calibrate=0)
+    assert tuple(tuned.value_range) == (0, 255)

@@ -161,3 +161,15 @@ def test_priors_trained_in_other_units_give_the_same(echo, haze, hazy):
     )
     usual, found = (ads.dehaze(*p, hazy[0], steps=3).signal for p in ((echo, haze), others))
     np.testing.assert_allclose(found, usual, atol=0.5)
+
+
+def test_stated_noise_is_in_the_inputs_units(echo, haze, hazy):
+    frame = hazy.reshape(-1, 112, 112)[0].astype("f")
+    whole, shares = (
+        ads.dehaze(echo, haze, frame * k, value_range=(0, 255 * k), noise=20 * k, steps=4).signal
+        / k
+        for k in (1, 1 / 256)
+    )
+    np.testing.assert_allclose(shares, whole, atol=0.1)
+    with pytest.raises(ads.InputError, match="companded"):
+        ads.dehaze(echo, haze, frame - 100, rf=True, noise=1)

@@ -4,6 +4,7 @@ They import the library inside `main`, so that help and usage errors come at onc
 """
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -46,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(main=module.main)
         module.configure(command)
     arguments = parser.parse_args(argv)
+    gc.set_threshold(20_000)  # else Python spends a tenth of Keras's import looking for garbage
     try:
         choose_backend(getattr(arguments, "backend", None))
         cache_compilations()

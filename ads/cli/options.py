@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ads.errors import require
+from ads.io.atomic import check_new
 from ads.ops.backend import BACKENDS
 
 
@@ -51,9 +52,7 @@ def add_file(parser: ArgumentParser, what: str) -> None:
 def new_file(arguments: Namespace) -> Path:
     out = Path(arguments.out).expanduser()
     require(not out.is_dir(), f"{out} is a folder; give --out a file")
-    require(
-        arguments.overwrite or not out.exists(), f"{out} exists; pass --overwrite to replace it"
-    )
+    check_new(out, arguments.overwrite)
     return out
 
 

@@ -71,12 +71,7 @@ def main(arguments: Namespace) -> None:
         ):
             print(line)
     else:
-        require(not arguments.kspace, "--kspace needs a complex prior, such as brain-mri")
-        print(
-            run_images(
-                prior,
-                (stacked_along(s, arguments.slice_axis) for s in sources),
-                arguments.folder,
-                **chosen,
-            )
-        )
+        mri = arguments.kspace or arguments.coil_maps or arguments.coil_axis is not None
+        require(not mri, "--kspace and the coil options need a complex prior, such as brain-mri")
+        stacks = (stacked_along(source, arguments.slice_axis) for source in sources)
+        print(run_images(prior, stacks, arguments.folder, **chosen))

@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from ads.networks.layers import Conv, Network, pad_to_multiple
-from ads.ops.backend import Tensor
+from ads.ops.backend import Tensor, reshape
 
 EMBEDDING = 64
 FREQUENCIES = np.geomspace(0.25, 3, 8).astype("float32")
@@ -99,7 +99,8 @@ class CompactUNet(Network):
 
         def through(blocks: list[list[Conv]], x: Tensor) -> Tensor:
             for modulate, first, second in blocks:
-                scale, shift = ops.split(modulate(embedding), 2, axis=-1)
+                both, width = modulate(embedding), x.shape[-1]
+                scale, shift = both[..., :width], both[..., width:]
                 x = x + second(ops.silu(first(x) * (1 + scale) + shift))
             return x
 
@@ -117,12 +118,12 @@ class CompactUNet(Network):
 
 def space_to_depth(x: Tensor, fold: tuple[int, int]) -> Tensor:
     (_, height, width, channels), (a, b) = x.shape, fold
-    x = ops.reshape(x, (-1, height // a, a, width // b, b * channels))
+    x = reshape(x, (-1, height // a, a, width // b, b * channels))
     x = ops.transpose(x, (0, 1, 3, 2, 4))
-    return ops.reshape(x, (-1, height // a, width // b, a * b * channels))
+    return reshape(x, (-1, height // a, width // b, a * b * channels))
 
 
 def depth_to_space(x: Tensor, fold: tuple[int, int]) -> Tensor:
     (_, height, width, channels), (a, b) = x.shape, fold
-    x = ops.transpose(ops.reshape(x, (-1, height, width, a, channels // a)), (0, 1, 3, 2, 4))
-    return ops.reshape(x, (-1, height * a, width * b, channels // (a * b)))
+    x = ops.transpose(reshape(x, (-1, height, width, a, channels // a)), (0, 1, 3, 2, 4))
+    return reshape(x, (-1, height * a, width * b, channels // (a * b)))

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from ads.errors import require
-from ads.ops.backend import Tensor, to_numpy
+from ads.ops.backend import Tensor, convolve, to_numpy
 
 
 class Conv(keras.layers.Layer):
@@ -28,22 +28,21 @@ class Conv(keras.layers.Layer):
         strided: bool = False,
     ) -> None:
         super().__init__(name=name)
-        self.kernel_shape = (*size, inputs, outputs)
-        self.strided = strided
+        self.size, self.strided = size, strided
         fan_in = size[0] * size[1] * inputs
         start = rng.standard_normal((fan_in, outputs), np.float32) * np.float32(gain / fan_in**0.5)
-        self.kernel = self.add_weight(start.shape, lambda *_, **__: start, name="kernel")
-        self.bias = self.add_weight((outputs,), lambda *_, **__: start[0] * 0, name="bias")
+        start = np.asfortranarray(start)  # torch then convolves with it uncopied
+        self.kernel = self.add_weight(
+            shape=start.shape, initializer=lambda *_, **__: start, name="kernel"
+        )
+        self.bias = self.add_weight(
+            shape=(outputs,), initializer=lambda *_, **__: start[0] * 0, name="bias"
+        )
         self.built = True
 
     def __call__(self, x: Tensor) -> Tensor:
         # Keras's checks around `call` cost as much as a small convolution, and none applies here.
-        size = self.kernel_shape[:2]
-        if size == (1, 1):
-            return ops.matmul(x, self.kernel) + self.bias
-        kernel = ops.reshape(self.kernel, self.kernel_shape)
-        strides, padding = (size, "valid") if self.strided else ((1, 1), "same")
-        return ops.conv(x, kernel, strides, padding, data_format="channels_last") + self.bias
+        return convolve(x, self.kernel.value, self.bias.value, self.size, self.strided)
 
 
 class Network(keras.Model):

@@ -6,7 +6,9 @@ Nothing is imported at the top, so that the command line can choose before Keras
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from importlib.util import find_spec
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from ads.errors import require
 
 Tensor = Any
 BACKENDS = ("jax", "torch", "tensorflow")
+# On fewer, torch's usual convolution spends longer repacking its kernel than its plain one takes.
+FEW_PIXELS = 1024
 
 
 def choose_backend(name: str | None = None) -> None:
@@ -42,9 +46,9 @@ def devices() -> list[str]:
 
         return [f"{device.platform}:{device.id}" for device in jax.local_devices()]
     if backend_name() == "torch":
-        import torch
+        import keras
 
-        return ["gpu:0" if torch.cuda.is_available() else "cpu:0"]
+        return ["cpu:0" if keras.ops.zeros(()).is_cpu else "gpu:0"]
     import tensorflow as tf
 
     return ["gpu:0" if tf.config.list_physical_devices("GPU") else "cpu:0"]
@@ -58,8 +62,9 @@ def cache_compilations() -> None:
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ads" / "jax"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
     except OSError:
-        return  # a read-only home only costs time
+        return  # a folder that is read-only, or someone else's, only costs time
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 
@@ -71,7 +76,7 @@ def jit(function: Callable[..., Any], variables: Sequence[Any] = ()) -> Callable
     if backend_name() == "jax":
         import jax
 
-        @jax.jit
+        @partial(jax.jit, compiler_options=_compiler_options())
         def stateless(values: list[Tensor], *arguments: Any) -> Any:
             with keras.StatelessScope(list(zip(variables, values, strict=True))):
                 return function(*arguments)
@@ -86,7 +91,20 @@ def jit(function: Callable[..., Any], variables: Sequence[Any] = ()) -> Callable
         import tensorflow as tf
 
         compiled = tf.function(function, autograph=False, jit_compile=devices() != ["cpu:0"])
-    return lambda *arguments: compiled(*each_array(keras.ops.convert_to_tensor, arguments))
+    return lambda *arguments: compiled(*to_device(arguments))
+
+
+@cache
+def _compiler_options() -> dict[str, str]:
+    """On a CPU, XLA's default convolutions hardly gain from a second core, and Eigen's do."""
+    import jax
+
+    options = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
+    try:
+        jax.jit(lambda: 0, compiler_options=options).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return {}  # the option is experimental, so another JAX may not know it
+    return options
 
 
 def vjp(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
@@ -111,15 +129,52 @@ def vjp(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Callab
     return y, lambda v: tape.gradient(y, x, output_gradients=v)
 
 
+def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
+    """`keras.ops.reshape`, whose checks take torch ten times as long as the work."""
+    import keras
+
+    return x.reshape(shape) if hasattr(x, "reshape") else keras.ops.reshape(x, shape)
+
+
+def convolve(x: Tensor, kernel: Tensor, bias: Tensor, size: Sequence[int], strided: bool) -> Tensor:
+    """Of channels-last planes, with a (rows x columns x inputs, outputs) kernel of this `size`.
+
+    A `strided` kernel reads each pixel once; any other is odd, and keeps the plane's size.
+    """
+    from keras import ops
+
+    pointwise, shape = tuple(size) == (1, 1), (*size, -1, kernel.shape[1])
+    strides, padding = (size, "valid") if strided else ((1, 1), "same")
+    if backend_name() != "torch":
+        if pointwise:
+            return ops.matmul(x, kernel) + bias
+        return ops.conv(x, reshape(kernel, shape), strides, padding, "channels_last") + bias
+    # Nothing is compiled on torch, where Keras's dispatch costs as much as a small convolution.
+    import torch
+
+    if pointwise:
+        return torch.nn.functional.linear(x, kernel.T, bias)
+    planes, kernel = x.permute(0, 3, 1, 2), kernel.reshape(shape).permute(3, 2, 0, 1)
+    margin = [0 if strided else side // 2 for side in size]
+    if x.is_cpu and prod(x.shape[:3]) <= FEW_PIXELS:
+        planes = torch.ops.aten.thnn_conv2d.default(planes, kernel, size, bias, strides, margin)
+    else:
+        planes = torch.conv2d(planes, kernel, bias, strides, margin)
+    return planes.permute(0, 2, 3, 1)
+
+
 def to_device(tree: Any, split: bool = False) -> Any:
-    """Nested arrays as tensors. With `split`, JAX deals the leading axis over local devices."""
+    """Nested arrays as tensors. With `split`, JAX deals one array evenly over devices if it can."""
     import keras
 
     if backend_name() != "jax":
-        return each_array(keras.ops.convert_to_tensor, tree)
+        return each_array(
+            lambda x: x if keras.ops.is_tensor(x) else keras.ops.convert_to_tensor(x), tree
+        )
     import jax
 
-    if not split or jax.local_device_count() == 1:
+    count = jax.local_device_count()
+    if not split or tree is None or count == 1 or len(tree) % count:
         return jax.device_put(tree)
     mesh = jax.sharding.Mesh(jax.local_devices(), ("inputs",))
     return jax.device_put(tree, jax.NamedSharding(mesh, jax.P("inputs")))

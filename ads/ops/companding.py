@@ -10,14 +10,14 @@ from ads.ops.backend import Tensor
 MU = 255.0
 
 
-def compress(x: Tensor, mu: float = MU) -> Tensor:
+def compress(x: Tensor) -> Tensor:
     library, sign = _signed(x)
-    return sign * library.log1p(mu * sign * x) / log1p(mu)
+    return sign * library.log1p(MU * sign * x) / log1p(MU)
 
 
-def expand(x: Tensor, mu: float = MU) -> Tensor:
+def expand(x: Tensor) -> Tensor:
     library, sign = _signed(x)
-    return sign * library.expm1(log1p(mu) * sign * x) / mu
+    return sign * library.expm1(log1p(MU) * sign * x) / MU
 
 
 def _signed(x: Tensor) -> tuple[Tensor, Tensor]:

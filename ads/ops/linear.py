@@ -23,8 +23,9 @@ def gaussian_update(
         return ops.sum(a * b, (-3, -2, -1), keepdims=True)
 
     def ratio(a: Tensor, b: Tensor) -> Tensor:
-        # The inner choice keeps the gradient finite where nothing is measured.
-        return ops.where(b > 1e-25, a / ops.where(b > 1e-25, b, 1.0), 0.0)
+        # Where nothing is measured this is zero, with a finite gradient.
+        known = ops.cast(b > 1e-25, "float32")
+        return known * a / (b + (1 - known))
 
     residual = source = pull
     direction = covariance(residual)

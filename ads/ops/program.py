@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from ads.ops.backend import backend_name, each_array, jit, to_numpy
+from ads.ops.backend import each_array, jit, to_numpy
 
 _FIRST_CALLS = threading.RLock()
 
@@ -76,7 +76,7 @@ class Program:
     def __call__(self, *arguments: Any) -> Any:
         THREAD.heed()
         shapes = each_array(lambda array: tuple(getattr(array, "shape", ())), arguments)
-        if shapes not in self.seen and backend_name() != "torch":
+        if shapes not in self.seen:
             to_numpy(arguments)  # steps still running are not compilation
             with _FIRST_CALLS:
                 if shapes not in self.seen:

@@ -1,28 +1,35 @@
 """From scores to picks."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from ads.errors import require
+from ads.policies.base import Design
 from ads.sensing import Cells
 
 DEPTH = 0.9
 MOST_ROUNDS = 24
+# Up to this many picks, a search for each is quicker than partitioning.
+FEW = 16
 
 
 def best(scores: np.ndarray, free: np.ndarray, count: int) -> np.ndarray:
     """(B, count): the free candidates of highest score, best first; the lower number wins a tie."""
-    require(
-        (np.isfinite(scores) | ~free).all(), "a score is not finite; check the policy and prior"
-    )
-    ranked = np.where(free, scores, -np.inf)
-    if count == 1:
-        return ranked.argmax(1)[:, None]
-    # Sorting only the contenders keeps a round of picks linear in the candidates.
-    cuts, rows = np.partition(ranked, -count, 1)[:, -count], []
-    for row, cut in zip(ranked, cuts, strict=True):
-        contenders = np.flatnonzero(row >= cut)
-        rows.append(contenders[np.argsort(-row[contenders], kind="stable")[:count]])
-    return np.stack(rows)
+    return _take_highest(_ranked(scores, free), count)
+
+
+def designed(
+    rank: Callable[[Design], np.ndarray], design: Design, first: np.ndarray | None = None
+) -> np.ndarray:
+    """(count,): any `first` picks, then the rest of the design by `rank`."""
+    first = np.zeros(0, np.int64) if first is None else first
+    if len(first) == design.count:
+        return first
+    rest = replace(design, free=design.free.copy(), count=design.count - len(first))
+    rest.free[first] = False
+    return np.concatenate([first, best(rank(rest)[None], rest.free[None], rest.count)[0]])
 
 
 def spaced(
@@ -36,28 +43,65 @@ def spaced(
     if count == 1 or reach < 0.1:
         return best(scores, free, count)
     lowest = np.where(free, scores, 0).min(1, keepdims=True)
-    scores, free, picks = np.where(free, scores - lowest, 0), free.copy(), []
-    planes = (len(scores), *cells.grid)
-    for size in map(len, np.array_split(np.arange(count), min(count, MOST_ROUNDS))):
-        standing = scores
-        if size > 1:
-            peaks = _highest_nearby((scores * free).reshape(planes))
-            standing = np.where(scores < peaks.reshape(scores.shape), scores * (1 - DEPTH), scores)
-        picks.append(best(standing, free, size))
-        np.put_along_axis(free, picks[-1], False, 1)
-        rows, columns = (
-            np.exp(-0.5 * ((np.arange(n) - at[..., None]) * side / reach) ** 2, dtype=np.float32)
-            for at, n, side in zip(
-                divmod(picks[-1], planes[2]), cells.grid, cells.size, strict=True
-            )
-        )
-        nearness = np.minimum(rows.swapaxes(1, 2) @ columns, 1)
-        scores = scores * (1 - DEPTH * nearness.reshape(scores.shape))
+    left = np.subtract(_ranked(scores, free), lowest, order="C")
+    planes, inputs = left.reshape(-1, *cells.grid), np.arange(len(left))[:, None]
+    down, across = (_bells(n, side / reach) for n, side in zip(cells.grid, cells.size, strict=True))
+    rounds, picks = min(count, MOST_ROUNDS), []
+    for done in range(rounds):
+        size = (count + rounds - 1 - done) // rounds
+        picks.append(_take_highest(_peaks_first(planes) if size > 1 else left, size))
+        left[inputs, picks[-1]] = -np.inf
+        rows, columns = divmod(picks[-1], cells.grid[1])
+        # One pick's is an outer product, at which NumPy's matmul is slow.
+        product = np.matmul if size > 1 else np.multiply
+        nearness = product(down[rows].swapaxes(1, 2), across[columns])
+        planes *= 1 - DEPTH * nearness.clip(0, 1, out=nearness)
     return np.concatenate(picks, 1)
 
 
-def _highest_nearby(planes: np.ndarray) -> np.ndarray:
-    """A 3x3 maximum filter, several times faster than SciPy's general one."""
-    padded = np.pad(planes, [(0, 0), (1, 1), (1, 1)])
-    rows = np.maximum(np.maximum(padded[:, :-2], padded[:, 1:-1]), padded[:, 2:])
-    return np.maximum(np.maximum(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
+def _ranked(scores: np.ndarray, free: np.ndarray) -> np.ndarray:
+    require(
+        (np.isfinite(scores) | ~free).all(), "a score is not finite; check the policy and prior"
+    )
+    return np.where(free, scores, -np.inf)
+
+
+def _take_highest(ranked: np.ndarray, count: int) -> np.ndarray:
+    """`best`, of scores that it may overwrite."""
+    picks, inputs = np.empty((len(ranked), count), np.int64), np.arange(len(ranked))
+    if count <= FEW:
+        for place in picks.T:
+            place[:] = ranked.argmax(1)
+            ranked[inputs, place] = -np.inf
+        return picks
+    # Sorting only the contenders keeps a round of picks linear in the candidates.
+    for own, row in zip(picks, ranked, strict=True):
+        contenders = np.flatnonzero(row >= np.partition(row, -count)[-count])
+        own[:] = contenders[np.argsort(-row[contenders], kind="stable")[:count]]
+    return picks
+
+
+def _bells(length: int, slope: float) -> np.ndarray:
+    """Row i is a Gaussian around entry i. They are all views of one."""
+    bell = np.exp(-0.5 * (np.arange(1 - length, length) * slope) ** 2, dtype=np.float32)
+    bell[bell < 1e-12] = 0  # products of smaller numbers are subnormal, and so very slow
+    return np.lib.stride_tricks.sliding_window_view(bell, length)[::-1]
+
+
+def _peaks_first(planes: np.ndarray) -> np.ndarray:
+    """(B, candidates): scores that are not the highest of their 3x3 block are damped.
+
+    So the picks of one round, which cannot damp each other, are not neighbours.
+    """
+    batch, height, width = planes.shape
+    # With a gap after each row, a neighbour is a shift of one flat array, which is fastest.
+    pitch = width + 1
+    padded = np.full((batch, height + 3, pitch), -np.inf, planes.dtype)
+    padded[:, 1:-2, 1:] = planes
+    highest = padded.reshape(batch, -1)
+    for shift in (1, pitch):
+        ahead = np.maximum(highest[:, shift:-shift], highest[:, 2 * shift :])
+        highest = np.maximum(ahead, highest[:, : -2 * shift], out=ahead)
+    nearby = highest[:, : height * pitch].reshape(batch, height, pitch)[..., :-1]
+    share = np.maximum(planes >= nearby, 1 - DEPTH, dtype=planes.dtype)
+    return (planes * share).reshape(batch, -1)

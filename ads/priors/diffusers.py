@@ -62,7 +62,8 @@ class DiffusersPrior(Prior):
 
     def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
         logs = np.log(self.schedule).astype("f")
-        time = ops.sum(ops.clip((ops.log(level) - logs[:-1]) / np.diff(logs), 0, 1))
+        passed = ops.divide(ops.subtract(ops.log(level), logs[:-1]), np.diff(logs))
+        time = ops.sum(ops.clip(passed, 0, 1))
         output = self.unet(noisy * ops.rsqrt(1 + level**2), time)
         return PREDICTIONS[self.prediction](noisy, level, output)
 

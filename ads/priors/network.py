@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from ads.networks import CompactUNet, Network
-from ads.ops.backend import Tensor
+from ads.ops.backend import Tensor, reshape
 from ads.priors.base import Prior
 
 
@@ -33,7 +33,7 @@ class NetworkPrior(Prior):
     def estimate(
         self, noisy: Tensor, level: Tensor, values: Tensor, trust: Tensor
     ) -> tuple[Tensor, Tensor]:
-        mean, variance = self.network.call(noisy, ops.reshape(level, (-1, 1, 1, 1)), values, trust)
+        mean, variance = self.network.call(noisy, reshape(level, (-1, 1, 1, 1)), values, trust)
         # The compact network is trained to overshoot saturated pixels freely.
         overshoots = isinstance(self.network, CompactUNet) and not self.is_complex
         return (ops.clip(mean, -1, 1) if overshoots else mean), variance

@@ -66,6 +66,7 @@ def _steadied(lines: Tensor) -> Tensor:
     length = lines.shape[2]
     box = np.ones((1, length // 16 * 2 + 1, 1, 1), np.float32)
     counted = np.convolve(np.ones(length), box.ravel(), "same")[:, None].astype(np.float32)
-    power = ops.conv(ops.sum(lines**2, -1, True), box, 1, "same", "channels_last") / counted
+    energy = ops.conv(ops.sum(lines**2, -1, True), box, 1, "same", "channels_last")
+    power = ops.divide(energy, counted)
     usual = ops.sort(power, axis=2)[:, :, length // 4, None]
     return lines * ops.minimum(STEADY * usual / (power + 1e-20), 1)

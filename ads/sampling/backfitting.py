@@ -30,7 +30,7 @@ def backfitting(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> 
 def white_level(lines: Tensor) -> Tensor:
     """The deviation, in each part, of the white noise under (..., 1, N, 2) complex lines' peaks."""
     window = np.hanning(lines.shape[-2])
-    tapered = lines * (window / np.sqrt(np.mean(window**2)))[:, None].astype("f")
+    tapered = ops.multiply(lines, (window / np.sqrt(np.mean(window**2)))[:, None].astype("f"))
     real, imaginary = fft2((tapered[..., 0], tapered[..., 1]))
     middle = ops.sort(real**2 + imaginary**2)[..., lines.shape[-2] // 2, None, None]
     return ops.sqrt(middle / float(2 * np.log(2)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from keras import ops
 
-from ads.ops.backend import Tensor, vjp
+from ads.ops.backend import Tensor, reshape, vjp
 from ads.ops.diffusion import dps_gradient, norm
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
@@ -67,9 +67,7 @@ class Model:
         trust = measured.mask / (1 + doubt / level**2)
         hints = (_flat(ops.repeat(a, noisy.shape[1], axis=1)) for a in (measured.values, trust))
         mean, variance = self.prior.estimate(_flat(noisy), level, *hints)
-        return ops.reshape(mean, noisy.shape), ops.reshape(variance, noisy.shape) * (
-            1 - measured.exact
-        )
+        return reshape(mean, noisy.shape), reshape(variance, noisy.shape) * (1 - measured.exact)
 
     def settle(self, estimate: Tensor, measured: Measured) -> Tensor:
         """The estimate in the prior's range, with exact measurements put back."""
@@ -111,14 +109,21 @@ def descended(noisy: Tensor, estimate: Tensor, gradient: Tensor, tick: Tick) -> 
 
 
 def gaussian(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
-    """Correct the estimate with S s^2 / (S + s^2), the covariance that a Gaussian would leave."""
+    """Denoise, and correct the estimate as if the signal were Gaussian."""
     estimate, variance = model.estimate(noisy, measured, tick.level)
-    left = tick.level**2 / (1 + ops.divide(tick.level**2, model.statistics.spectrum))
-    slack = measured.noise_variance + JITTER * tick.level**2
-    move = model.sensor.stationary_correction(
-        estimate, measured, left, model.statistics.colours, slack, model.iterations
-    )
+    move = gaussian_move(model, estimate, measured, tick.level, model.iterations)
     return _corrected(model, noisy, estimate, move, measured, tick)._replace(variance=variance)
+
+
+def gaussian_move(
+    model: Model, estimate: Tensor, measured: Measured, level: Tensor, iterations: int
+) -> Tensor:
+    """Condition on y with S s^2 / (S + s^2), the covariance that a Gaussian would leave."""
+    statistics, slack = model.statistics, measured.noise_variance + JITTER * level**2
+    left = level**2 / (1 + ops.divide(level**2, statistics.spectrum))
+    return model.sensor.stationary_correction(
+        estimate, measured, left, statistics.colours, slack, iterations
+    )
 
 
 def moment_matching(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
@@ -156,8 +161,8 @@ def _corrected(
 def each_particle(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     """A function of (N, ...) signals, over (B, P, ...) particles."""
     y = function(_flat(x))
-    return ops.reshape(y, (*x.shape[:2], *y.shape[1:]))
+    return reshape(y, (*x.shape[:2], *y.shape[1:]))
 
 
 def _flat(x: Tensor) -> Tensor:
-    return ops.reshape(x, (-1, *x.shape[2:]))
+    return reshape(x, (-1, *x.shape[2:]))

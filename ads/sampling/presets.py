@@ -60,7 +60,8 @@ def preset_settings(name: str, prior: Prior, sensor: Sensor, budget: int) -> Set
         return replace(settings, guidance="psld")
     scaled = {"first_level": 3.5, "pick_level": 0.5, "last_level": 0.1, "weight": 1.5}
     spread = prior.diffused.statistics.spread
-    return Settings(100, 8, guidance="psld").changed({k: v * spread for k, v in scaled.items()})
+    settings = Settings(steps=100, particles=8, guidance="psld")
+    return settings.changed({k: v * spread for k, v in scaled.items()})
 
 
 def completed(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> Settings:

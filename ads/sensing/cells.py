@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from ads.errors import lookup, require
-from ads.ops.backend import Tensor
+from ads.ops.backend import Tensor, reshape
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ class Cells:
         extra = [(0, rows * a - self.shape[0]), (0, columns * b - self.shape[1])]
         if extra != [(0, 0), (0, 0)]:
             planes = library.pad(planes, [(0, 0)] * len(lead) + extra + [(0, 0)])
-        blocks = library.reshape(planes, (-1, rows, a, columns, b * planes.shape[-1]))
-        return library.reshape(library.swapaxes(blocks, 2, 3), (*lead, self.count, -1))
+        blocks = reshape(planes, (-1, rows, a, columns, b * planes.shape[-1]))
+        return reshape(library.swapaxes(blocks, 2, 3), (*lead, self.count, -1))
 
     def total(self, plane: np.ndarray) -> np.ndarray:
         """(..., H, W) to (..., count): the sum over each cell."""

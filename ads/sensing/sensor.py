@@ -56,7 +56,8 @@ class Calibration(NamedTuple):
     noise: np.ndarray | None = None
 
 
-@dataclass(frozen=True)
+# Equal sensors share compiled programs, and a subclass may differ in more than its cells.
+@dataclass(frozen=True, eq=False)
 class Sensor:
     """Subclass this, and give `forward`, for an instrument of your own."""
 

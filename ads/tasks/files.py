@@ -16,7 +16,7 @@ from ads.io.results import costs, write_result
 from ads.io.source import Source
 from ads.io.stacks import stack_sources
 from ads.io.volumes import as_slices, write_fastmri, write_nifti
-from ads.metrics import mean_and_error, quality
+from ads.metrics import quality, summarised
 from ads.ops.fourier import to_kspace
 from ads.priors.base import Prior
 from ads.result import Result
@@ -104,29 +104,21 @@ def save(
 ) -> str:
     """Write a stack's result, with pictures if it was recorded. Returns a line that sums it up."""
     assert result.target is not None
-    span = result.value_range and result.value_range[1] - result.value_range[0]
-    starts = range(0, len(result.target), 256)
+    span, starts = result.span, range(0, len(result.target), 256)
     parts = [quality(result.target[i : i + 256], result.image[i : i + 256], span) for i in starts]
     scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     # An empty MRI slice has no range to be judged on.
     judged = result.target.any((1, 2, 3)) | (span is not None) | (not result.target.any())
-    totals = {name: mean_and_error(values[judged]) for name, values in scores.items()}
-    summary = {
-        "metrics": {name: mean for name, (mean, _) in totals.items()},
-        "standard_errors": {name: error for name, (_, error) in totals.items()},
-        **(notes or {}),
-        **costs(result, names),
-    }
-    arrays = {name: array for name, array in result.arrays().items() if name != "samples"}
-    write_result(folder, arrays | scores, summary)
+    totals = summarised({name: values[judged] for name, values in scores.items()})
+    summary = totals | (notes or {}) | costs(result, names)
+    write_result(folder, result.arrays(samples=False) | scores, summary)
     if result.history:
         from ads.animation import animate
         from ads.plots import overview, save_figure
 
         save_figure(overview(result, names if len(names) > 1 else ()), folder / "result.png")
         animate(result, folder / "acquisition.gif")
-    return (
-        f"{len(names)} input{'s' * (len(names) > 1)} in {result.seconds:.2f} s: "
-        f"MAE {totals['mae_normalised'][0]:.4f} on [-1, 1], PSNR {totals['psnr'][0]:.1f} dB, "
-        f"SSIM {totals['ssim'][0]:.3f}. Written to {folder}"
-    )
+    counted = f"{len(names)} input{'s' * (len(names) > 1)}"
+    figures = "MAE {mae_normalised:.4f} on [-1, 1], PSNR {psnr:.1f} dB, SSIM {ssim:.3f}"
+    figures = figures.format(**totals["metrics"])
+    return f"{counted} in {result.seconds:.2f} s: {figures}. Written to {folder}"

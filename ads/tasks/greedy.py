@@ -1,14 +1,20 @@
 """The best fixed mask that training data suggests, for instruments that cannot adapt."""
 
+from math import prod
+
 import numpy as np
 
 from ads.inputs import as_stack
 from ads.ops.image import resize
 from ads.plan import make_plan
+from ads.policies.choose import spaced
 from ads.priors.base import Prior
 from ads.sensing import Sensor
 
-MOST_EXAMPLES = 1024
+FEWEST_EXAMPLES, MOST_EXAMPLES, MOST_VALUES = 64, 1024, 2**24
+# Among more candidates than this, each round adds a share of the picks so far, spaced apart.
+# One at a time, the work would grow as the square of the pixels.
+SINGLY, GROWTH = 1024, 16
 # Measurement noise, as a share of the mean variance. It keeps few examples from being overfitted.
 RIDGE = 0.05
 
@@ -21,25 +27,38 @@ def greedy_order(
     Any first part of the order is the greedy mask for that smaller budget.
     """
     plan = make_plan(prior, measure, budget)
-    signals = resize(as_stack(examples, prior)[0][:MOST_EXAMPLES], plan.shape[:2])
-    planes = plan.sensor.simulate(signals)
+    cells, stack = plan.sensor.cells, as_stack(examples, prior)[0]
+    count = int(np.clip(MOST_VALUES // prod(plan.shape), FEWEST_EXAMPLES, MOST_EXAMPLES))
+    planes = plan.sensor.simulate(resize(stack[:count], plan.shape[:2]))
     planes = planes.view(np.float32) if planes.dtype == np.complex64 else planes.astype(np.float32)
-    tiles = plan.sensor.cells.tiles(planes - planes.mean(0))
+    tiles = cells.tiles(planes - planes.mean(0))
     tiles = np.ascontiguousarray(tiles / (tiles.std() * np.sqrt(len(tiles)) + 1e-30), np.float32)
     # Rows of `left` span the covariance that the picks so far leave; `pushed` is left left' left.
     left = tiles.reshape(len(tiles), -1)
-    order: list[int] = []
     pushed = (left @ left.T) @ left
-    for _ in range(plan.budget):
-        cell, push = (a.reshape(tiles.shape).swapaxes(0, 1) for a in (left, pushed))
-        own = cell.swapaxes(1, 2) @ cell + RIDGE * np.eye(tiles.shape[2], dtype=np.float32)
-        gains = np.trace(np.linalg.solve(own, cell.swapaxes(1, 2) @ push), axis1=1, axis2=2)
-        gains[order] = -np.inf
-        order.append(int(gains.argmax()))
-        basis, strength, _ = np.linalg.svd(cell[order[-1]], full_matrices=False)
+    order: list[int] = []
+    free = np.ones((1, cells.count), bool)
+    while len(order) < plan.budget:
+        size = 1 if cells.count <= SINGLY else min(1 + len(order) // GROWTH, free.sum())
+        reach = 0.85 * (prod(cells.shape) / (len(order) + size)) ** 0.5
+        picks = spaced(_gains(tiles, pushed.reshape(tiles.shape))[None], free, size, cells, reach)[
+            0
+        ]
+        order += picks.tolist()
+        free[0, picks] = False
+        basis, strength, _ = np.linalg.svd(tiles[:, picks].reshape(len(left), -1), False)
         kept = RIDGE / (strength**2 + RIDGE)
         seen = basis.T @ left
-        pushed -= ((left @ seen.T) * (1 - kept)) @ seen
-        pushed -= (basis * (1 - np.sqrt(kept))) @ (basis.T @ pushed)
-        left -= (basis * (1 - np.sqrt(kept))) @ seen
-    return np.array(order)
+        pushed -= np.dot((left @ seen.T) * (1 - kept), seen)
+        pushed -= np.dot(basis * (1 - np.sqrt(kept)), basis.T @ pushed)
+        left -= np.dot(basis * (1 - np.sqrt(kept)), seen)
+    return np.array(order[: plan.budget])
+
+
+def _gains(left: np.ndarray, pushed: np.ndarray) -> np.ndarray:
+    """The variance that each candidate would explain, from (examples, candidates, D) arrays."""
+    depth = left.shape[2]
+    # NumPy is slow at many tiny products and solves.
+    own, push = (np.einsum("nci,ncj->cij", left, a, optimize=depth > 1) for a in (left, pushed))
+    own += RIDGE * np.eye(depth, dtype=np.float32)
+    return np.trace(push / own if depth == 1 else np.linalg.solve(own, push), axis1=1, axis2=2)

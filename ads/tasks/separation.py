@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ads import limits
 from ads.errors import lookup, require
 from ads.fields import convert
-from ads.inputs import as_stack
+from ads.inputs import as_stack, numeric
 from ads.ops.backend import to_numpy
 from ads.ops.batching import batch_size_for, batches, side_by_side, threads_for
 from ads.ops.program import Stopwatch
@@ -26,11 +26,11 @@ from ads.sensing.mixing import Mix, Mixing
 from ads.units import Units, check_finite
 
 # The levels of these run from `first_level` to `last_level`, in spreads of the two priors.
+FAST = Settings(steps=48, particles=2, window=(0, 0.5), temperature=1, iterations=4)
+PAPER = Settings(steps=200, particles=1, window=(0, 0.5), eta=0, guidance="dps", project=False)
 PRESETS = {
-    "fast": Settings(48, 2, (0, 0.5), "geometric", 5, None, 0.1, temperature=1, iterations=4),
-    "paper": Settings(
-        200, 1, (0, 0.5), "geometric", 20, None, 0.2, eta=0, guidance="dps", project=False
-    ),
+    "fast": replace(FAST, first_level=5, last_level=0.1),
+    "paper": replace(PAPER, first_level=20, last_level=0.2),
 }
 
 
@@ -61,7 +61,7 @@ def separate(
     *,
     mix: Mix | None = None,
     mask: np.ndarray | None = None,
-    noise: float = 0.0,
+    noise: float | np.ndarray = 0.0,
     preset: str | Path | Settings = "fast",
     seed: int = 0,
     progress: bool = False,
@@ -76,17 +76,14 @@ def separate(
     require(both, "the first two arguments must be priors; use ads.load_prior")
     stack, seed = as_stack(mixture, prior)[0], convert("the seed", seed, int)
     require(stack.dtype.kind == "c" or not prior.is_complex, f"{prior.name} takes complex input")
-    require(convert("noise", noise, float) >= 0 <= seed, "noise and seed must not be negative")
+    white = numeric(noise, "noise")
+    require(white.shape in ((), (len(stack),)), "give one noise, or one for each input")
+    valid = white.dtype.kind != "c" and np.isfinite(white).all() and white.min() >= 0 <= seed
+    require(valid, "noise and seed must be numbers, and not negative")
     require(mask is None or np.size(mask) == prod(stack.shape[:3]), "give a mask for each input")
-    seen = (
-        np.broadcast_to(True, stack.shape[:3])
-        if mask is None
-        else np.reshape(mask, stack.shape[:3]) != 0
-    )
-    plane, units = (
-        stack.shape[1:3],
-        [Units.of_range(p.value_range, p.is_complex) for p in (prior, noise_prior)],
-    )
+    plane, frames = stack.shape[1:3], stack.shape[:3]
+    seen = np.broadcast_to(True, frames) if mask is None else np.reshape(mask, frames) != 0
+    units = [Units.of_range(p.value_range, p.is_complex) for p in (prior, noise_prior)]
     joint = JointPrior.of(prior, noise_prior, plane)
     settings = _settings(joint, *with_file(preset, changes))
     plain = mix is None and mask is None and units[0] == units[1] and not units[0].offset
@@ -98,11 +95,8 @@ def separate(
     sampler = Sampler(joint, Mixing(Cells(plane, (1, 1)), (units[0], units[1]), mix), settings)
     pixels = settings.particles * prod(plane)
     size = batch_size_for(pixels, len(stack))
-    deviation = np.full(
-        (size, 1, 1, 1, 1), noise / units[0].scale * (0.5**0.5 if prior.is_complex else 1), "f"
-    )
-
-    start = np.zeros((size, *sampler.shape), "f") if settings.guidance == "backfitting" else None
+    share = np.sqrt(0.5 if prior.is_complex else 1) / units[0].scale
+    deviations = np.broadcast_to(share * white, len(stack)).astype("f").reshape(-1, 1, 1, 1, 1)
     kind = np.complex64 if prior.is_complex else np.float32
     signal, structured, std = (np.empty(stack.shape, t) for t in (kind, kind, np.float32))
 
@@ -110,8 +104,8 @@ def separate(
         known = seen[which][..., None]
         values = units[0].to_prior(np.where(known, stack[which], units[0].offset))
         check_finite(values)
-        measured = Measured(values[:, None], known[:, None].astype("f"), deviation)
-        samples = to_numpy(sampler.run(measured, [seed] * size, noisy=start).estimate)
+        measured = Measured(values[:, None], known[:, None].astype("f"), deviations[which])
+        samples = to_numpy(sampler.run(measured, [seed] * size).estimate)
         require(np.isfinite(samples).all(), "the sampler diverged; lower weight or raise steps")
         x, n = (u.to_data(part) for u, part in zip(units, np.split(samples, 2, -1), strict=True))
         signal[which], structured[which], std[which] = x.mean(1), n.mean(1), x.std(1)
@@ -119,14 +113,14 @@ def separate(
     jobs = batches(np.arange(len(stack)), size)
     with Stopwatch() as watch, closing(side_by_side(parted, jobs, threads_for(pixels))) as done:
         list(tqdm(done, total=len(jobs), unit="batch", disable=not progress or len(jobs) <= 2))
-    names = {"prior": prior.name, "noise_prior": noise_prior.name, "noise": noise, "seed": seed}
+    names = {"prior": prior.name, "noise_prior": noise_prior.name, "noise": white.tolist()}
     networks = sum(bool(p.variables) for p in (prior, noise_prior))
     return Separation(
         np.asarray(mixture),
         signal.reshape(np.shape(mixture)),
         structured.reshape(np.shape(mixture)),
         std.reshape(np.shape(mixture)),
-        settings=names | asdict(settings),
+        settings=names | {"seed": seed} | asdict(settings),
         network_calls=networks * settings.steps * settings.particles,
         seconds=watch.seconds,
         compile_seconds=watch.compiling,

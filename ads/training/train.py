@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ads.errors import require
+from ads.io.atomic import check_new
 from ads.networks import Network, build_network
 from ads.priors.base import Prior
 from ads.priors.file import save_prior
@@ -48,6 +49,8 @@ def train(
         require(isinstance(start, NetworkPrior), "only a network's prior can be fine-tuned")
         changes = {"size": start.shape[:2], "network": start.contents()[0]["kind"], **changes}
     data = TrainingData.split(as_signals(signals), make_recipe(recipe, changes))
+    if start is not None and data.recipe.value_range is None and _in_units_of(start, data):
+        data = replace(data, value_range=start.value_range)
     if verbose:
         print(
             f"Training on {len(data.training):,} signals at size {data.recipe.size}, with values "
@@ -62,9 +65,17 @@ def train(
     )
 
 
+def _in_units_of(prior: Prior, data: TrainingData) -> bool:
+    """Such data keeps the prior's range, even where it fills little of it."""
+    (low, high), (least, most) = prior.value_range, data.value_range
+    alike = data.signals.dtype.name == prior.data_type and not prior.is_complex
+    # Floats may be of any unit, so a narrower range of theirs may well be their own.
+    return alike and data.signals.dtype.kind in "iu" and low <= least and most <= high
+
+
 def saving(make: Callable[[Path | None], Prior], out: str | Path | None, overwrite: bool) -> Prior:
     """`make(checkpoint)`, saved at any `out`."""
-    require(not out or overwrite or not Path(out).exists(), f"{out} exists; pass overwrite=True")
+    check_new(out, overwrite)
     checkpoint = Path(f"{out}.checkpoint") if out else None
     prior = make(checkpoint)
     if out and checkpoint:

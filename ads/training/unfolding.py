@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from ads.errors import require
 from ads.inputs import InputRange, as_stack
+from ads.io.atomic import check_new
 from ads.loop import Loop
 from ads.metrics import mae
 from ads.ops.backend import Tensor, to_numpy, vjp
@@ -18,7 +19,6 @@ from ads.plan import Plan, make_plan
 from ads.priors.base import Prior
 from ads.sampling.file import write_settings
 from ads.sampling.guidance import Model, Tick, gaussian
-from ads.sampling.sampler import from_gaussian
 from ads.sensing import Measured
 from ads.simulation import observe, run
 
@@ -46,7 +46,7 @@ def tune(
 
     They are the best on a held-out quarter of `signals`, which may be the untuned ones.
     """
-    require(not out or overwrite or not Path(out).exists(), f"{out} exists; pass overwrite=True")
+    check_new(out, overwrite)
     require(updates >= 1 and seed >= 0, "updates must be 1 or more, and the seed 0 or more")
     stack = as_stack(signals, prior)[0]
     require(len(stack) >= 4, f"{len(stack)} signals are too few to tune on; give a stack")
@@ -118,12 +118,7 @@ def error_slope(plan: Plan, signals: np.ndarray, seeds: list[int], span: Any) ->
         pulls = np.stack([on_noisy, on_estimate * (index == steps - 1)])
         on_noisy, own = to_numpy(sampler.compiled(_step_back)(*tape[index], pulls))
         slope[(0, 0, 1), (index, index + 1, index)] += own
-    above, below = (
-        sampler.compiled(from_gaussian)(
-            sampler.noise(seeds, 0, 0), sampler.levels[0] * np.float32(r)
-        )
-        for r in (1.01, 0.99)
-    )
+    above, below = (sampler.start(seeds, level=sampler.levels[0] * r) for r in (1.01, 0.99))
     slope[0, 0] += np.sum(on_noisy * to_numpy(above - below)) / 0.02
     return slope[:, :-1]
 

@@ -42,8 +42,7 @@ class Comparison:
         rows = []
         for result in self.results[policy]:
             assert result.target is not None
-            span = result.value_range and result.value_range[1] - result.value_range[0]
-            rows.append(quality(result.target, result.image, span)[metric])
+            rows.append(quality(result.target, result.image, result.span)[metric])
         return np.array(rows)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from ads.io.results import costs, write_result
 from ads.io.source import Source
-from ads.metrics import mean_and_error
+from ads.metrics import summarised
 from ads.priors.base import Prior
 from ads.tasks.discovery.simulation import discover
 from ads.tasks.files import read_images
@@ -22,25 +22,17 @@ def discover_files(
     result = discover(prior, images, targets, progress=True, **options)
     assert result.success is not None and result.target_cells is not None
     judged = result.success[result.target_cells > 0]
-    success, error = mean_and_error(judged) if len(judged) else (None, None)
-    summary = {
-        "metrics": {"success_rate": success},
-        "standard_errors": {"success_rate": error},
-        "scenes_with_targets": len(judged),
-        "carry": bool(options.get("carry")),
-    }
-    arrays = {name: array for name, array in result.arrays().items() if name != "samples"}
-    write_result(folder, arrays, summary | costs(result, names))
+    summary = summarised({"success_rate": judged})
+    summary |= {"scenes_with_targets": len(judged), "carry": bool(options.get("carry"))}
+    write_result(folder, result.arrays(samples=False), summary | costs(result, names))
     if result.history:
         from ads.plots import save_figure
         from ads.tasks.discovery.pictures import animate_search, search_figure
 
         save_figure(search_figure(result), folder / "result.png")
         animate_search(result, folder / "acquisition.gif")
-    rate = (
-        f"success rate {success:.3f} in the {len(judged)} with targets"
-        if len(judged)
-        else "no target"
-    )
+    rate = "no target"
+    if len(judged):
+        rate = f"success rate {judged.mean():.3f} in the {len(judged)} with targets"
     scenes = f"{len(names)} scene{'s' * (len(names) > 1)}"
     return f"{scenes} in {result.seconds:.2f} s: {rate}. Written to {folder}"

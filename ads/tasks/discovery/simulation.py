@@ -70,7 +70,10 @@ def discover(
         judged = {"success": np.asarray(success), "target_cells": np.asarray(holding)}
         results.append(replace(result, target=image, labels=labels, **judged))  # type: ignore[arg-type]
     units.confirm()
-    return results[0] if single else _stacked(results, seed)
+    if single:
+        return results[0]
+    settings = results[0].settings | {"seed": np.asarray(seed).tolist()}
+    return replace(SearchResult.stack(results), settings=settings)
 
 
 def _shares(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -101,14 +104,3 @@ def _masks(targets: Any, shape: tuple[int, ...], target_class: int | None) -> np
         f"the masks hold the classes {values[:8].tolist()}; choose one with target_class (--class)",
     )
     return labels.reshape(shape) != 0
-
-
-def _stacked(results: list[SearchResult], seed: int | Sequence[int]) -> SearchResult:
-    arrays: dict[str, Any] = {
-        n: np.stack([getattr(r, n) for r in results]) for n in results[0].arrays()
-    }
-    times: dict[str, Any] = {
-        n: sum(getattr(r, n) for r in results) for n in ("seconds", "compile_seconds")
-    }
-    settings = results[0].settings | {"seed": np.asarray(seed).tolist()}
-    return replace(results[0], **arrays, **times, settings=settings)

@@ -10,6 +10,7 @@ from scipy import fft, ndimage
 from scipy.signal.windows import tukey
 
 from ads.errors import lookup, require
+from ads.fields import convert
 from ads.inputs import numeric
 from ads.loading import load_prior
 from ads.priors.base import Prior
@@ -22,7 +23,8 @@ from ads.units import check_finite, joined_pairs
 SAMPLES = (64, 4096)
 CHUNK = 1024
 # Each chirp is scaled to a peak of 1, so the levels and the Laplace scale are shares of that.
-FAST = Settings(8, 1, (0, 0.5), "geometric", 0.35, None, 0.004, eta=0, guidance="backfitting")
+FAST = Settings(steps=8, particles=1, window=(0, 0.5), eta=0, guidance="backfitting")
+FAST = replace(FAST, first_level=0.35, last_level=0.004)
 PAPER = replace(FAST, steps=300, guidance="dps", squared=True, weight=0.5, project=False)
 PAPER = replace(PAPER, first_level=0.7, last_level=0.05, eta=0.35, temperature=1.0)
 PRESETS = {"fast": FAST, "paper": PAPER}
@@ -77,7 +79,10 @@ def remove_interference(
     targets = _targets(LAPLACE_SCALE if preset == "paper" else None, prior.value_range)
     top = prior.value_range[1]
     unit *= top
-    parts = separate(targets, prior, unit[..., None], preset=settings, **options)
+    noise = convert("noise", options.pop("noise", 0), float)
+    scaled = noise * top / np.where(peaks > 0, peaks, np.inf)[:, 0]
+    parts = separate(targets, prior, unit[..., None], preset=settings, noise=scaled, **options)
+    parts.settings["noise"] = noise
     removed = np.zeros(whole.shape, np.result_type(lines, np.float32))
     for chunk in chunks:
         found = (

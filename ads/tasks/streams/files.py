@@ -2,7 +2,6 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
@@ -73,18 +72,15 @@ def _stream_file(
         write_clip(folder / f"reconstruction{ending}", (p.astype("u1") for p in pictures), usual)
     spool.clear()
     if plots and shown:
-        stacked: dict[str, Any] = {
-            k: np.stack([r.arrays()[k] for r in shown]) for k in shown[0].arrays()
-        }
-        save_figure(overview(replace(shown[0], **stacked)), folder / "result.png")
+        save_figure(overview(Result.stack(shown)), folder / "result.png")
     figures = "PSNR {psnr:.1f} dB, and a median of {median_ms:.0f} ms a frame"
     return f"{spool.count} frames: {figures.format(**summary['metrics'])}. Written to {folder}"
 
 
 def _row(result: Result) -> dict[str, np.ndarray]:
-    assert result.target is not None and result.value_range is not None
+    assert result.target is not None and result.span is not None
     row = {name: getattr(result, name) for name in ("mean", "std", "mask", "order", *COSTS)}
-    return row | {"psnr": psnr(result.target, result.mean, np.ptp(result.value_range))}
+    return row | {"psnr": psnr(result.target, result.mean, result.span)}
 
 
 def _summary(stream: Stream, spool: Spool, name: str) -> dict[str, Any]:

@@ -9,32 +9,27 @@ import numpy as np
 from scipy import ndimage
 
 from ads import limits
-from ads.acquisition import Request, checked_values
+from ads.acquisition import Request, told_planes
 from ads.errors import InputError, require
 from ads.fields import convert
-from ads.inputs import told_range
 from ads.loop import Loop, State
 from ads.ops.backend import to_numpy
 from ads.ops.program import Stopwatch
 from ads.plan import make_plan
-from ads.policies import Belief, Design, FixedPolicy
-from ads.policies.choose import best, spaced
-from ads.policies.fixed import equispaced
+from ads.policies import Belief
 from ads.priors.base import Prior
 from ads.result import Result
 from ads.sampling.file import with_file
 from ads.sampling.guidance import Particles
 from ads.sampling.sampler import Sampler
-from ads.sensing import Direct
+from ads.sensing import Direct, Measured
+from ads.tasks.streams.rota import Rota
 from ads.tasks.streams.transition import Transition
 from ads.tasks.streams.warm import warm_settings, warm_start
 from ads.uncertainty import error_bar
 from ads.units import Units, checked_range
 
 PARTICLES = 2
-# A sweep is the frames that it takes to measure every candidate once.
-OVERDUE_SWEEPS = 3
-AGE_POWER = 0.3
 # A cut: the prediction misses by this many times its usual error, and by this share of the spread.
 CUT_RATIO, CUT_SPREAD = 2.2, 0.3
 ERROR_MEMORY = 0.8
@@ -71,10 +66,8 @@ class Stream:
         warm_steps = convert("warm_steps", warm_steps, int)
         require(1 <= warm_steps <= limits.STEPS, "warm_steps must be 1 or more")
         require(warm_level is None or warm_level > 0, "warm_level must be above 0")
-        self.cold, self.value_range = (
-            cold,
-            None if value_range is None else checked_range(value_range),
-        )
+        self.cold = cold
+        self.value_range = None if value_range is None else checked_range(value_range)
         if isinstance(transition, str | Path):
             transition = Transition.load(transition)
         self.transition = transition
@@ -88,8 +81,8 @@ class Stream:
             plan.settings, self._statistics, prior.levels[0], warm_steps, warm_level
         )
         self._warm = Sampler(prior, plan.sensor, warm)
-        self.seed, self.frames, self.cuts = self._loop.seeds[0], 0, 0
-        self._age = np.zeros(plan.sensor.cells.count)
+        self.seed, self.cuts = self._loop.seeds[0], 0
+        self._rota = Rota(plan, self._statistics, self.seed)
         self._last: State | None = None
         self._pending: np.ndarray | None = None
         self._change: Any = 0.0
@@ -97,34 +90,34 @@ class Stream:
         self._usual_miss: float | None = None
         self._watch = Stopwatch()
 
+    @property
+    def frames(self) -> int:
+        """How many have been told or skipped."""
+        return self._rota.frames
+
     def ask(self) -> Request:
         """What to measure of the next frame. Asking again before `tell` gives the same request."""
         if self._pending is None:
             with self._watch:
-                self._pending = np.sort(self._choose())
+                self._pending = np.sort(self._rota.choose(self._belief()))
         return Request(self._pending.copy(), self.plan.mask(self._pending))
 
     def tell(self, values: Any) -> Result:
         """Report `frame[request.mask]`. A failed call changes nothing."""
         if self._pending is None:
             raise InputError("tell() came out of turn; call ask() first")
-        mask, loop = self.plan.mask(self._pending), self._loop
-        values = checked_values(values, int(mask.sum()), loop)
-        span = loop.value_range = told_range(
-            values, self.plan.prior, self.value_range, self.plan.noise
-        )
-        planes = np.zeros((1, *self.plan.shape), np.float32)
-        planes[0, mask] = values
+        loop = self._loop
+        planes = told_planes(values, self._pending, loop, self.value_range)
         with self._watch:
-            state = loop.tell(loop.begin(), self._pending[None], planes)
-            calls = self._advance(state)
-        self.value_range = span
+            calls = self._advance(loop.tell(loop.begin(), self._pending[None], planes))
+        self.value_range = loop.value_range
         return self._result(self._last, calls)
 
     def skip(self) -> Result:
         """The frame was dropped. Gives the last estimate again, with nothing measured."""
         held = self._result(self._last or self._unseen(), 0)
-        self._age, self.frames, self._pending = self._age + 1, self.frames + 1, None
+        self._rota.passed()
+        self._pending = None
         return replace(held, order=np.full_like(held.order, -1))
 
     def described(self) -> dict[str, Any]:
@@ -139,73 +132,48 @@ class Stream:
         state = replace(self._loop.begin(), order=self.ask().indices[None], units=units)
         return replace(state, particles=Particles(None, *moments))
 
-    def _choose(self) -> np.ndarray:
-        plan, free, budget = self.plan, self._loop.allowed.copy(), self.plan.budget
-        rng = np.random.default_rng([self.seed, self.frames])
-        design = Design(plan.sensor, self._statistics, free, budget, rng)
-        if plan.policy.name == "equispaced":
-            comb = best(equispaced(design)[None], free[None], budget)[0]
-            return _rolled(comb, free, self.frames)
-        if isinstance(plan.policy, FixedPolicy) or self._last is None:
-            opening = plan.policy.priorities if isinstance(plan.policy, FixedPolicy) else equispaced
-            return best(opening(design)[None], free[None], budget)[0]
-        oldest = best(self._age[None], free[None], max(budget // 2, 1))[0]
-        overdue = oldest[self._age[oldest] >= OVERDUE_SWEEPS * free.sum() / budget]
-        free[overdue] = False
-        if len(overdue) == budget:
-            return overdue
-        assert self._last.particles is not None
-        belief = Belief(
-            self._warm, self._last.particles, self._last.measured, self._last.order, budget
-        )
-        scores = plan.policy.scores(belief) * (1 + self._age) ** AGE_POWER
-        reach = 0.75 * (plan.settings.damping or 0) * plan.policy.spaced
-        rest = spaced(scores, free[None], budget - len(overdue), plan.sensor.cells, reach)[0]
-        return np.concatenate([overdue, rest])
+    def _belief(self) -> Belief | None:
+        last = self._last
+        if last is None or last.particles is None:
+            return None
+        return Belief(self._warm, last.particles, last.measured, last.order, self.plan.budget)
 
     def _advance(self, state: State) -> int:
         """Take the frame's measurements in. Returns the network calls that it took."""
-        measured, seeds, sampler, noisy = state.measured, self._loop.seeds, self._loop.sampler, None
-        predicted, usual, cut = None, self._usual_miss, False
-        if self._last is not None and self._last.particles is not None:
-            predicted = self._last.particles.estimate + self._change
-            misses = measured.mask * (predicted.mean(1, keepdims=True) - measured.values)
-            miss = float(np.sqrt(np.sum(misses**2) / measured.mask.sum() / misses.shape[-1]))
-            cut = usual is not None and miss > max(
-                CUT_RATIO * usual, CUT_SPREAD * self._statistics.spread
-            )
-            usual = miss if usual is None else ERROR_MEMORY * usual + (1 - ERROR_MEMORY) * miss
-            usual = None if cut else usual
-        if predicted is not None and not cut and not self.cold:
-            sampler = self._warm
-            noise = (
-                sampler.levels[0]
-                * sampler.settings.temperature
-                * sampler.noise(seeds, self.frames, 0)
-            )
-            noisy = sampler.compiled(warm_start)(predicted, measured, noise.astype("f"))
-        particles = Particles(*to_numpy(tuple(sampler.run(measured, seeds, self.frames, noisy))))
+        measured, seeds, last = (
+            state.measured,
+            self._loop.seeds,
+            self._last and self._last.particles,
+        )
+        usual, cut, sampler, noisy = None, False, self._loop.sampler, None
+        if last:
+            predicted = last.estimate + self._change
+            usual, cut = self._judged(predicted, measured)
+            if not cut and not self.cold:
+                sampler = self._warm
+                noisy = warm_start(sampler, predicted, measured, seeds, self.frames)
+        particles = to_numpy(sampler.run(measured, seeds, self.frames, noisy))
         require(np.isfinite(particles.estimate).all(), "the sampler diverged; lower weight")
         if self.transition and not self.cold:
             mean = particles.estimate.mean(1)
-            moved = (
-                0 * mean
-                if noisy is None or predicted is None
-                else mean - (predicted - self._change).mean(1)
-            )
-            change, self._memory = self.transition.step(
-                mean, moved, None if noisy is None else self._memory
-            )
+            before = last.estimate.mean(1) if last and not cut else mean
+            memory = None if cut else self._memory
+            change, self._memory = self.transition.step(mean, mean - before, memory)
             self._change = to_numpy(change)[:, None]
-        self._age += 1
-        self._age[state.order[0]] = 0
-        self._last, self._usual_miss, self._pending = (
-            replace(state, particles=particles),
-            usual,
-            None,
-        )
-        self.frames, self.cuts = self.frames + 1, self.cuts + cut
+        self._rota.passed(state.order[0])
+        self._last, self._pending = replace(state, particles=particles), None
+        self._usual_miss, self.cuts = usual, self.cuts + cut
         return sampler.settings.steps * sampler.settings.particles
+
+    def _judged(self, predicted: np.ndarray, measured: Measured) -> tuple[float | None, bool]:
+        """The usual miss of predictions after this one, and whether this frame is a cut."""
+        misses = measured.mask * (predicted.mean(1, keepdims=True) - measured.values)
+        miss = float(np.sqrt(np.sum(misses**2) / measured.mask.sum() / misses.shape[-1]))
+        if self._usual_miss is None:
+            return miss, False
+        if miss > max(CUT_RATIO * self._usual_miss, CUT_SPREAD * self._statistics.spread):
+            return None, True
+        return ERROR_MEMORY * self._usual_miss + (1 - ERROR_MEMORY) * miss, False
 
     def _result(self, state: State | None, calls: int) -> Result:
         seconds, compiling = self._watch.lap()
@@ -234,10 +202,3 @@ class Stream:
             seconds=seconds,
             compile_seconds=compiling,
         )
-
-
-def _rolled(comb: np.ndarray, free: np.ndarray, frame: int) -> np.ndarray:
-    """The `comb` of candidates, shifted so that each frame falls between the latest ones."""
-    candidates, gap = np.flatnonzero(free), -(-int(free.sum()) // len(comb))
-    shifts = np.argsort(np.argsort(np.arange(gap) * (5**0.5 - 1) / 2 % 1))
-    return candidates[(np.searchsorted(candidates, comb) + shifts[frame % gap]) % len(candidates)]

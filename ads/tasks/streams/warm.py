@@ -6,7 +6,8 @@ import numpy as np
 
 from ads.ops.backend import Tensor
 from ads.priors.statistics import Statistics
-from ads.sampling.guidance import Model
+from ads.sampling.guidance import Model, gaussian_move
+from ads.sampling.sampler import Sampler
 from ads.sampling.settings import Settings
 from ads.sensing import Measured
 
@@ -25,12 +26,15 @@ def warm_settings(
     return replace(cold, steps=steps, levels=levels, weights=None, window=(0, 0), weight=weight)
 
 
-def warm_start(model: Model, previous: Tensor, measured: Measured, noise: Tensor) -> Tensor:
-    """The last samples, moved by what the new measurements show has changed, plus `noise`."""
-    statistics, level = model.statistics, CHANGE_LEVEL * model.statistics.spread
-    change = (level**2 / (1 + level**2 / statistics.spectrum)).astype(np.float32)
-    slack = measured.noise_variance + 1e-3 * level**2
-    move = model.sensor.stationary_correction(
-        previous, measured, change, statistics.colours, slack, ITERATIONS
-    )
+def warm_start(
+    sampler: Sampler, previous: np.ndarray, measured: Measured, seeds: list[int], frame: int
+) -> Tensor:
+    """The last samples, moved by what the new measurements show has changed, and noised."""
+    noise = sampler.levels[0] * sampler.settings.temperature * sampler.noise(seeds, frame, 0)
+    return sampler.compiled(_moved)(previous, measured, noise.astype("f"))
+
+
+def _moved(model: Model, previous: Tensor, measured: Measured, noise: Tensor) -> Tensor:
+    level = CHANGE_LEVEL * model.statistics.spread
+    move = gaussian_move(model, previous, measured, level, ITERATIONS)
     return model.settle(previous + move, measured) + noise

@@ -90,6 +90,8 @@ def dehaze(
         "the input has negative values; say that it is RF (--rf), or give its range (--range)",
     )
     require(not signed or stack.dtype.kind in "if", f"{prior.name} takes real, signed RF")
+    white = convert("noise", options.pop("noise", 0), float)
+    require(not (rf and white), "RF is companded, so its white noise has no one level; drop noise")
 
     if rf:
         # Priors for B-mode see the envelope, and the RF is scaled as its envelope is.
@@ -99,6 +101,7 @@ def dehaze(
         grey = compress(((stack if signed else np.abs(analytic)) / scale).astype(np.float32))
     else:
         low, high = InputRange(stack, prior, value_range).span
+        options["noise"] = white * np.ptp(prior.value_range) / (high - low)
         grey = np.clip((stack.astype(np.float64) - low) / (high - low), 0, 1).astype(np.float32)
     parts, haze = _haze(prior, haze_prior, grey, strength, native or signed, options)
     amplitude = expand(grey)
@@ -115,7 +118,8 @@ def dehaze(
         signal=signal.astype(kind).reshape(array.shape),
         noise=noise.astype(kind).reshape(array.shape),
         std=None,
-        settings=parts.settings | {"strength": strength, "rf": rf, "native": native},
+        settings=parts.settings
+        | {"noise": white, "strength": strength, "rf": rf, "native": native},
     )
     return Dehazed(**vars(done), pictures=np.abs(pictures))
 

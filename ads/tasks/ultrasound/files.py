@@ -12,7 +12,7 @@ from ads.io.results import costs, write_result
 from ads.io.source import Source
 from ads.io.stacks import frames_first
 from ads.io.video import as_grey
-from ads.metrics import gcnr, mean_and_error
+from ads.metrics import gcnr, summarised
 from ads.plots import as_rgb, save_figure, show
 from ads.priors.base import Prior
 from ads.tasks.ultrasound.dehazing import Dehazed, dehaze
@@ -42,18 +42,15 @@ def dehaze_files(
     arrays, line = {"signal": result.signal, "noise": result.noise}, ""
     if frames.dtype.kind == "c" != sources[0].data.dtype.kind:
         arrays = {name: as_pairs(array[..., None]) for name, array in arrays.items()}
-    summary: dict[str, Any] = {"metrics": {}, "standard_errors": {}}
+    scores = {}
     if regions:
         first, second = (np.broadcast_to(r, result.pictures.shape[1:]) for r in regions)
         for name, images in zip(("gcnr_before", "gcnr"), result.pictures, strict=False):
-            arrays[name] = np.array(list(map(gcnr, images, first, second)))
-            summary["metrics"][name], summary["standard_errors"][name] = mean_and_error(
-                arrays[name]
-            )
-        line = ": gCNR from {gcnr_before:.3f} to {gcnr:.3f}".format(**summary["metrics"])
+            scores[name] = np.array(list(map(gcnr, images, first, second)))
+        line = f": gCNR from {scores['gcnr_before'].mean():.3f} to {scores['gcnr'].mean():.3f}"
     if axis is not None and len(sources) == 1 and sources[0].axes is None:
         arrays |= {name: np.moveaxis(arrays[name], 0, axis) for name in ("signal", "noise")}
-    write_result(folder, arrays, summary | costs(result, names))
+    write_result(folder, arrays | scores, summarised(scores) | costs(result, names))
     if plots:
         save_figure(before_and_after(result), folder / "result.png")
     counted = f"{len(names)} frame{'s' * (len(names) > 1)}"
