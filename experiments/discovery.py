@@ -12,7 +12,7 @@ import numpy as np
 
 import ads
 from ads.errors import require
-from experiments.evaluation import Row, costs, evaluate, launch, loaded, parser_for
+from experiments.evaluation import SWEPT, Row, costs, evaluate, launch, loaded, parser_for
 from experiments.sweep import Arrays
 
 AERIAL, TUMOURS = "dubai_aerial/dubai_aerial.npz", "lgg_flair/lgg_flair.npz"
@@ -102,7 +102,7 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("discovery", __doc__)
+    parser = parser_for("discovery", __doc__, SWEPT)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--budgets", nargs="+", type=int)
     parser.add_argument("--targets", help="the masks of --data")

@@ -7,7 +7,10 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from statistics import median
+from timeit import repeat
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ import ads
 from ads.errors import require
 
 ROOT = Path(ads.__file__).parents[1]
+STEADY_SECONDS = 4
 # The commands call the Python entry point of the same name, whose own time is their inference.
 COMMANDS = {
     "run": "run x.npy {prior} {size} --budget 10%",
@@ -57,7 +61,7 @@ def case(folder: Path, entry: str, side: int, count: int, backend: str) -> list[
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array[..., None] if name == "clip" else array)
     prior = "mnist" if side <= 32 else f"{ROOT}/models/echo"
-    if entry in PYTHON:
+    if entry in (*PYTHON, "steady"):
         return [entry, prior, backend]
     fields = {"name": prior, "prior": f"--prior {prior}", "size": f"--size {side} {side}"}
     words = COMMANDS[entry].format(count=max(count, 2), **fields).split()
@@ -87,19 +91,28 @@ PYTHON: dict[str, Callable[[Any, np.ndarray], list[Any]]] = {
 }
 
 
-def _network_seconds(summary: dict[str, Any], source: str) -> float:
-    """What the summary's network calls take alone."""
+def _call_timer(prior: Any, settings: dict[str, Any]) -> Callable[[], float]:
+    """Gives the seconds that the network alone takes for one particle, in a batch like a run's."""
     from ads.ops.backend import jit, to_device, to_numpy
 
-    prior, settings = ads.load_prior(source), summary["settings"]
-    batch = settings["particles"]
+    batch, program = settings["particles"], jit(prior.estimate, prior.variables)
     x, level = to_device((np.zeros((batch, *settings["shape"], 1), "f"), np.float32(1)))
-    program, times = jit(prior.estimate, prior.variables), []
-    for _ in range(8):
-        start = time.perf_counter()
-        to_numpy(program(x, level, x, x))
-        times.append(time.perf_counter() - start)
-    return float(np.median(times[1:])) / batch * summary["network_calls"] * summary["count"]
+    return lambda: (
+        median(repeat(lambda: to_numpy(program(x, level, x, x)), number=1, repeat=9)) / batch
+    )
+
+
+def _steady(source: str, images: np.ndarray) -> dict[str, float]:
+    """Medians over runs that take turns with the bare network, which cancels a machine's drift."""
+    prior = ads.load_prior(source)
+    run = partial(ads.run, prior, images, budget="10%", shape=images.shape[1:])
+    first = run(steps=2)
+    timer = _call_timer(prior, first.settings)
+    runs: list[tuple[float, float]] = []
+    while len(runs) < 3 or sum(seconds for seconds, _ in runs) < STEADY_SECONDS:
+        result = run()
+        runs.append((result.seconds, timer() * result.network_calls / result.seconds))
+    return dict(zip(("seconds", "network"), np.median(runs, 0), strict=True))
 
 
 def main(words: list[str]) -> None:
@@ -107,7 +120,10 @@ def main(words: list[str]) -> None:
     from ads.ops.backend import cache_compilations, choose_backend
 
     report: dict[str, Any] = {}
-    if words[0] in PYTHON:
+    if words[0] == "steady":
+        choose_backend(words[2])
+        report = _steady(words[1], np.load("x.npy"))
+    elif words[0] in PYTHON:
         choose_backend(words[2])
         cache_compilations()
         results = PYTHON[words[0]](ads.load_prior(words[1]), np.load("x.npy"))
@@ -125,7 +141,9 @@ def main(words: list[str]) -> None:
     report["gigabytes"], start = float(peak) * 1024 / 1e9, time.perf_counter()
     # Several inputs run side by side, where one call's time says nothing of the network's share.
     if "--size" in words and (words[0] == "stream" or (words[0], report["count"]) == ("run", 1)):
-        report["network"] = _network_seconds(report, words[words.index("--prior") + 1])
+        prior = ads.load_prior(words[words.index("--prior") + 1])
+        calls = report["network_calls"] * report["count"]
+        report["network"] = _call_timer(prior, report["settings"])() * calls / report["seconds"]
     print(json.dumps(report | {"probing": time.perf_counter() - start}))
 
 

@@ -55,7 +55,7 @@ def score_images(row: Row, signals: np.ndarray, seeds: list[int]) -> Arrays:
     from ads.metrics import quality
 
     result = row.run(signals, seeds)
-    scores = quality(result.target, result.image, result.value_range and np.ptp(result.value_range))
+    scores = quality(result.target, result.image, result.span)
     return scores | costs(result) | {"mask": result.mask}
 
 
@@ -92,20 +92,28 @@ def evaluate(rows: Sequence[Row], signals: Any, arguments: Namespace, part: str 
     return scores
 
 
-def parser_for(name: str, description: str | None) -> ArgumentParser:
+FLAGS: dict[str, dict[str, Any]] = {
+    "data": {"help": "the test signals: a folder, zip or array, or 'tfds'"},
+    "count": {"type": int, "help": "how many test signals"},
+    "only": {"default": "", "metavar": "PATTERN", "help": "run the methods whose names match"},
+    "seed": {"type": int, "default": 0},
+    "scheduler": {"metavar": "ADDRESS", "help": "a Dask scheduler; default: this process"},
+    "paper-count": {"type": int, "help": "how many signals the slow `paper` preset gets"},
+    "paper-steps": {"type": int, "help": "fewer steps for `paper`"},
+    "paper-particles": {"type": int, "help": "fewer particles for `paper`"},
+}
+SWEPT = "data count only seed scheduler"
+
+
+def parser_for(name: str, description: str | None, flags: str = " ".join(FLAGS)) -> ArgumentParser:
+    """`flags` are the shared options that this experiment reads."""
     parser = ArgumentParser(f"python -m experiments.{name}", description=description)
     add = parser.add_argument
     add("--size", choices=("quick", "full"), default="quick", help="minutes, or the paper's size")
-    add("--data", help="the test signals: a folder, zip or array, or 'tfds'")
-    add("--count", type=int, help="how many test signals")
-    add("--paper-count", type=int, help="how many of them the slow `paper` preset gets")
-    add("--paper-steps", type=int, help="fewer steps for `paper`")
-    add("--paper-particles", type=int, help="fewer particles for `paper`")
-    add("--only", default="", metavar="PATTERN", help="run the methods whose names match")
     add("--out", type=Path, help=f"default: results/{name}-SIZE")
-    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler; default: this process")
-    add("--seed", type=int, default=0)
     add("--backend", choices=BACKENDS)
+    for flag in flags.split():
+        add(f"--{flag}", **FLAGS[flag])
     parser.set_defaults(name=name)
     return parser
 

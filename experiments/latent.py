@@ -110,7 +110,7 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("latent", __doc__)
+    parser = parser_for("latent", __doc__, "data count")
     parser.add_argument("--training-steps", type=int, help="of the VAE")
     launch(parser, experiment, SIZES, argv)
 

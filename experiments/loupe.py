@@ -28,7 +28,7 @@ class Loupe(keras.Model):
         super().__init__()
         self.budget, self.unet = budget, CompactUNet(2, (32, 64, 96))
         start = 0.4 - np.abs(np.linspace(-1.2, 1.2, lines, dtype=np.float32))
-        self.logits = self.add_weight((lines,), lambda *_, **__: start)
+        self.logits = self.add_weight(shape=(lines,), initializer=lambda *_, **__: start)
         self.built = True
 
     def probabilities(self) -> Tensor:

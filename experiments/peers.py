@@ -183,7 +183,7 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("peers", f"{__doc__} --only takes: {', '.join(TASKS)}.")
+    parser = parser_for("peers", f"{__doc__} --only takes: {', '.join(TASKS)}.", "data count only")
     parser.add_argument(
         "--tuning-count", type=int, help="validation digits for the peers' settings"
     )

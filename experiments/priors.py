@@ -56,9 +56,14 @@ def main() -> None:
     # A second recipe fine-tunes the result of the first.
     first, second = arguments.recipe or folder / "recipe.yaml", folder / "recipe-2.yaml"
     size = {"size": 32} if arguments.name.startswith("mnist") else {}
-    prior = ads.train(signals, out, first, overwrite=True, verbose=True, **size)
-    if second.exists() and not arguments.recipe:
-        ads.train(signals, out, second, start=prior, overwrite=True, verbose=True)
+    if arguments.recipe or not second.exists():
+        ads.train(signals, out, first, overwrite=True, verbose=True, **size)
+        return
+    halfway = out.with_name(f"first-{out.name}")
+    if not halfway.exists():
+        ads.train(signals, halfway, first, verbose=True, **size)
+    ads.train(signals, out, second, start=ads.load_prior(halfway), overwrite=True, verbose=True)
+    halfway.unlink()
 
 
 if __name__ == "__main__":

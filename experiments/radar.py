@@ -180,7 +180,9 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("radar", f"{__doc__} --only takes: simulated, real.")
+    parser = parser_for(
+        "radar", f"{__doc__} --only takes: simulated, real.", "count only seed paper-count"
+    )
     parser.add_argument("--chirps", type=int, help="in each frame")
     launch(parser, experiment, SIZES, argv)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import ads
-from experiments.evaluation import Row, evaluate, launch, loaded, parser_for, score_images
+from experiments.evaluation import SWEPT, Row, evaluate, launch, loaded, parser_for, score_images
 
 CLIPS = {
     "camus/camus_sequences.npz": ("camus_2ch", "camus_4ch"),
@@ -167,7 +167,7 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("realtime", f"{__doc__} --only takes: {', '.join(PARTS)}.")
+    parser = parser_for("realtime", f"{__doc__} --only takes: {', '.join(PARTS)}.", SWEPT)
     parser.add_argument("--frames", type=int, help="the most frames of a clip")
     parser.add_argument("--slow-frames", type=int, help="how many of them DPS gets")
     parser.add_argument("--updates", type=int, help="of the unfolded samplers")

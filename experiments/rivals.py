@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.evaluation import Row, evaluate, launch, loaded, parser_for, score_images
+from experiments.evaluation import SWEPT, Row, evaluate, launch, loaded, parser_for, score_images
 from experiments.sweep import Arrays
 
 SIZES: dict[str, dict[str, Any]] = {
@@ -120,7 +120,7 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("rivals", __doc__)
+    parser = parser_for("rivals", __doc__, SWEPT)
     parser.add_argument("--prior", default="mnist")
     parser.add_argument("--train-data", help="the training digits, for the greedy mask")
     parser.add_argument("--slices", type=int, help="how many IXI slices; 0 leaves MRI out")

@@ -62,7 +62,7 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("scans", __doc__)
+    parser = parser_for("scans", __doc__, "data only seed scheduler")
     parser.add_argument("--prior", default="brain-mri")
     parser.add_argument("--scans", nargs="+", help="(coils, H, W) arrays of the .npz in --data")
     launch(parser, experiment, {"quick": {"scans": SCANS[:2]}, "full": {"scans": SCANS}}, argv)

@@ -183,16 +183,23 @@ def long_stream(arguments: Namespace) -> Figures:
 
 
 def scaling(arguments: Namespace) -> Figures:
-    def seconds(count: int = 2, side: int = 32, budget: int | str = 50) -> float:
-        images = np.random.default_rng(0).integers(256, size=(count, side, side), dtype="u1")
-        return ads.run(
-            loaded("mnist"), images, "pixels", budget, shape=(side, side), steps=32
-        ).seconds
+    def cost(count: int, side: int, budget: int | str) -> np.ndarray:
+        with tempfile.TemporaryDirectory() as folder:
+            images = np.random.default_rng(0).integers(256, size=(count, side, side), dtype="u1")
+            np.save(Path(folder, "x.npy"), images)
+            run = f"run x.npy --prior mnist --size {side} {side} --budget {budget} --steps 32"
+            report = measured(Path(folder), *run.split(), "--out", "o", "--no-plots")[1]
+        return np.array([report["seconds"], report["gigabytes"]])
 
-    yield "Ten times the inputs", f"{seconds(count=20) / seconds():.1f} times the time"
-    yield "Ten times the budget", f"{seconds(budget=500) / seconds():.1f} times the time"
-    ratio = seconds(1, 304, "10%") / seconds(1, 96, "10%")
-    yield "Ten times the pixels, and the budget with them", f"{ratio:.1f} times the time"
+    pairs: dict[str, Any] = {
+        "inputs: 160 against 16": ((160, 32, 50), (16, 32, 50)),
+        "budget: 10,000 against 1,000 pixels": ((1, 128, 10_000), (1, 128, 1000)),
+        "pixels and budget: sides of 304 and 96": ((1, 304, "10%"), (1, 96, "10%")),
+        "pixels and budget: sides of 1,012 and 320": ((1, 1012, "10%"), (1, 320, "10%")),
+    }
+    for name, (large, small) in pairs.items():
+        seconds, peak = cost(*large) / cost(*small)
+        yield f"Ten times the {name}", f"{seconds:.1f} times the time, {peak:.1f} times the memory"
 
 
 def gpu(arguments: Namespace) -> Figures:
@@ -221,27 +228,51 @@ def gpu(arguments: Namespace) -> Figures:
     yield "Mean difference from the CPU", f"{apart.mean():.3f} grey levels"
     result = ads.run(loaded("mnist"), images, budget=BUDGET)
     error = np.abs(result.mean - result.target).mean() / 127.5
-    yield "500 digits", f"{result.seconds:.2f} s, MAE {error:.4f}"
+    yield f"{len(images)} digits", f"{result.seconds:.2f} s, MAE {error:.4f}"
     yield from islice(mri(arguments), 2)
     stream, frame = ads.Stream(loaded("echo"), budget=14), np.full((112, 112), 90, "u1")
     waits = [stream.tell(frame[stream.ask().mask]).seconds for _ in range(200)]
     yield "A stream at 112x112", f"{1 / np.median(waits):.0f} frames a second"
 
 
-def entry_points(arguments: Namespace) -> list[list[object]]:
-    lines: list[list[object]] = []
-    grid = arguments.backends, arguments.entries, arguments.sides, arguments.inputs
-    for backend, entry, side, count in product(*grid):
-        if entry in ("info", "demo") and (side, count) != (arguments.sides[0], arguments.inputs[0]):
+def _entry(entry: str, side: int, count: int, backend: str) -> tuple[float, dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        return measured(Path(folder), *case(Path(folder), entry, side, count, backend))
+
+
+def backends(arguments: Namespace) -> Figures:
+    """`ads.run` once it is warm. Several inputs run side by side, so have no network share."""
+    for side, count in product(arguments.sides, arguments.inputs):
+        figures = []
+        for backend in arguments.backends:
+            got = _entry("steady", side, count, backend)[1]
+            share = f" ({got['network']:.0%} network)" * (count == 1)
+            figures.append(f"{backend} {got['seconds']:.3f} s{share}")
+        yield f"`ads.run` of {count} at {side}x{side}", "; ".join(figures)
+
+
+def entry_points(arguments: Namespace) -> str:
+    """A table with a cell for each backend, from one run in a new process with nothing cached."""
+    from experiments.report import markdown
+
+    lines, first = [], (arguments.sides[0], arguments.inputs[0])
+    for entry, side, count in product(arguments.entries, arguments.sides, arguments.inputs):
+        if entry in ("info", "demo") and (side, count) != first:
             continue
-        with tempfile.TemporaryDirectory() as folder:
-            wall, got = measured(Path(folder), *case(Path(folder), entry, side, count, backend))
-        lines.append([entry, backend, side, count, f"{wall:.1f}"])
-        parts = [got[name] for name in ("compile_seconds", "seconds") if name in got]
-        lines[-1] += [f"{s:.2f}" for s in (wall - sum(parts), *parts)] if parts else [""] * 3
-        share = f"{got['network'] / got['seconds']:.0%}" if "network" in got else ""
-        lines[-1] += [f"{got['gigabytes']:.2f}", share]
-    return lines
+        cells = [_cell(*_entry(entry, side, count, backend)) for backend in arguments.backends]
+        lines.append([entry, side, count, *cells])
+        print(*lines[-1], sep=" | ", file=sys.stderr)
+    return markdown(["Entry point", "Side", "Inputs", *arguments.backends], lines)
+
+
+def _cell(wall: float, got: dict[str, Any]) -> str:
+    """Start-up + compilation + inference, or else the whole; peak memory; the network's share."""
+    times = f"{wall:.1f}"
+    if "seconds" in got:
+        compiling, seconds = got["compile_seconds"], got["seconds"]
+        times = f"{wall - compiling - seconds:.1f} + {compiling:.1f} + {seconds:.2f}"
+    share = f", {got['network']:.0%}" if "network" in got else ""
+    return f"{times} s, {got['gigabytes']:.2f} GB{share}"
 
 
 PARTS: dict[str, Callable[[Namespace], Figures]] = {
@@ -253,6 +284,7 @@ PARTS: dict[str, Callable[[Namespace], Figures]] = {
     "separation": separation,
     "stream": long_stream,
     "scaling": scaling,
+    "backends": backends,
     "gpu": gpu,
 }
 
@@ -268,13 +300,16 @@ def experiment(arguments: Namespace) -> None:
     machine = f"{os.cpu_count()} cores; " + ", ".join(f"{k} {v}" for k, v in versions().items())
     tables = [table] if parts else []
     if re.search(arguments.only, "entry-points"):
-        header = ["Entry point", "Backend", "Side", "Inputs", "Whole, s", "Start-up", "Compilation"]
-        tables.append(markdown([*header, "Inference", "GB", "Network"], entry_points(arguments)))
+        tables.append(entry_points(arguments))
     write_markdown(arguments.out / "table.md", ["# Speed", machine, *tables])
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("speed", f"{__doc__} --only takes: {', '.join(PARTS)}, entry-points.")
+    parser = parser_for(
+        "speed",
+        f"{__doc__} --only takes: {', '.join(PARTS)}, entry-points.",
+        "data count only paper-count",
+    )
     parser.add_argument("--timed-steps", type=int, help="steps of `paper` to time on mnist-ddim")
     parser.add_argument("--many", type=int, help="how many digits or frames memory is measured for")
     parser.add_argument("--channels", type=int, help="of the radar cube")

@@ -152,7 +152,9 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("ultrasound", f"{__doc__} --only takes: b-mode, rf.")
+    parser = parser_for(
+        "ultrasound", f"{__doc__} --only takes: b-mode, rf.", "count only seed paper-count"
+    )
     parser.add_argument("--training-steps", type=int, help="of the two RF priors")
     launch(parser, experiment, SIZES, argv)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from experiments.evaluation import Row, evaluate, launch, parser_for
+from experiments.evaluation import SWEPT, Row, evaluate, launch, parser_for
 from experiments.sweep import Arrays
 
 # Each set's prior, and its measures and budgets.
@@ -62,7 +62,7 @@ def experiment(arguments: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for("uncertainty", __doc__)
+    parser = parser_for("uncertainty", __doc__, SWEPT)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     launch(parser, experiment, SIZES, argv)
 

@@ -2,6 +2,7 @@ import gzip
 import http.server
 import io
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -168,3 +169,29 @@ def test_the_real_tensorflow_datasets_path(tmp_path, digits):
         loaded["faces"].shape == (1, 128, 128, 3)
         and abs(int(loaded["faces"][0, 9, 9, 0]) - 200) < 4
     )
+
+
+def test_the_speed_tables(tmp_path):
+    from experiments import speed
+
+    speed.main(["--only", "gpu|entry", "--entries", "run", "--out", str(tmp_path)])
+    table = (tmp_path / "table.md").read_text()
+    assert re.search(r"\| run \| 32 \| 1 \| [\d.]+ \+ [\d.]+ \+ [\d.]+ s, .* GB, \d+% \|", table)
+
+
+def test_the_gpu_check_runs(tmp_path, digits, monkeypatch):
+    """On whatever device there is, under another name."""
+    from experiments import speed
+
+    monkeypatch.setattr("ads.ops.backend.devices", lambda: ["gpu:0"])
+    np.save(tmp_path / "x.npy", digits[:2])
+    speed.main(["--only", "gpu", "--data", str(tmp_path / "x.npy"), "--out", str(tmp_path)])
+    table = (tmp_path / "table.md").read_text()
+    assert "| 2 digits |" in table and "frames a second" in table
+
+
+def test_an_experiment_refuses_options_that_it_would_ignore():
+    from experiments import radar
+
+    with pytest.raises(SystemExit):
+        radar.main(["--data", "mine.npy"])
