@@ -19,7 +19,7 @@ from ads.errors import require
 Tensor = Any
 BACKENDS = ("jax", "torch", "tensorflow")
 # On fewer, torch's usual convolution spends longer repacking its kernel than its plain one takes.
-FEW_PIXELS = 1024
+FEW_PIXELS = 256
 
 
 def choose_backend(name: str | None = None) -> None:
@@ -165,12 +165,8 @@ def convolve(x: Tensor, kernel: Tensor, bias: Tensor, size: Sequence[int], strid
 
 def to_device(tree: Any, split: bool = False) -> Any:
     """Nested arrays as tensors. With `split`, JAX deals one array evenly over devices if it can."""
-    import keras
-
     if backend_name() != "jax":
-        return each_array(
-            lambda x: x if keras.ops.is_tensor(x) else keras.ops.convert_to_tensor(x), tree
-        )
+        return each_array(_converter(), tree)
     import jax
 
     count = jax.local_device_count()
@@ -178,6 +174,28 @@ def to_device(tree: Any, split: bool = False) -> Any:
         return jax.device_put(tree)
     mesh = jax.sharding.Mesh(jax.local_devices(), ("inputs",))
     return jax.device_put(tree, jax.NamedSharding(mesh, jax.P("inputs")))
+
+
+@cache
+def _converter() -> Callable[[Any], Tensor]:
+    """Every step converts several small arrays, which takes Keras many times as long."""
+    import keras
+
+    if backend_name() == "torch":
+        import torch
+
+        native = partial(torch.as_tensor, device=keras.ops.zeros(()).device)
+    else:
+        import tensorflow as tf
+
+        native = tf.constant
+
+    def convert(x: Any) -> Tensor:
+        if isinstance(x, np.ndarray | np.generic) and x.dtype == np.float32:
+            return native(np.array(x))
+        return x if keras.ops.is_tensor(x) else keras.ops.convert_to_tensor(x)
+
+    return convert
 
 
 def to_numpy(tree: Any) -> Any:

@@ -44,18 +44,14 @@ def spaced(
         return best(scores, free, count)
     lowest = np.where(free, scores, 0).min(1, keepdims=True)
     left = np.subtract(_ranked(scores, free), lowest, order="C")
-    planes, inputs = left.reshape(-1, *cells.grid), np.arange(len(left))[:, None]
-    down, across = (_bells(n, side / reach) for n, side in zip(cells.grid, cells.size, strict=True))
+    planes, dent = left.reshape(-1, *cells.grid), _dent(cells, reach)
     rounds, picks = min(count, MOST_ROUNDS), []
     for done in range(rounds):
         size = (count + rounds - 1 - done) // rounds
         picks.append(_take_highest(_peaks_first(planes) if size > 1 else left, size))
-        left[inputs, picks[-1]] = -np.inf
-        rows, columns = divmod(picks[-1], cells.grid[1])
-        # One pick's is an outer product, at which NumPy's matmul is slow.
-        product = np.matmul if size > 1 else np.multiply
-        nearness = product(down[rows].swapaxes(1, 2), across[columns])
-        planes *= 1 - DEPTH * nearness.clip(0, 1, out=nearness)
+        for plane, own in zip(planes, picks[-1].tolist(), strict=True):
+            for pick in own:
+                _damp(plane, *divmod(pick, cells.grid[1]), dent)
     return np.concatenate(picks, 1)
 
 
@@ -81,11 +77,21 @@ def _take_highest(ranked: np.ndarray, count: int) -> np.ndarray:
     return picks
 
 
-def _bells(length: int, slope: float) -> np.ndarray:
-    """Row i is a Gaussian around entry i. They are all views of one."""
-    bell = np.exp(-0.5 * (np.arange(1 - length, length) * slope) ** 2, dtype=np.float32)
-    bell[bell < 1e-12] = 0  # products of smaller numbers are subnormal, and so very slow
-    return np.lib.stride_tricks.sliding_window_view(bell, length)[::-1]
+def _dent(cells: Cells, reach: float) -> np.ndarray:
+    """What a pick at its centre leaves of the scores, out to where float32 shows no change."""
+    offsets = []
+    for length, side in zip(cells.grid, cells.size, strict=True):
+        radius = min(int(6 * reach / side), length - 1)
+        offsets.append(np.arange(-radius, radius + 1) * side / reach)
+    return (1 - DEPTH * np.exp(-0.5 * np.add.outer(offsets[0] ** 2, offsets[1] ** 2))).astype("f")
+
+
+def _damp(plane: np.ndarray, row: int, column: int, dent: np.ndarray) -> None:
+    # A matrix product would do many picks at once, but BLAS's threads then spin into the next step.
+    top, left = row - dent.shape[0] // 2, column - dent.shape[1] // 2
+    part = dent[max(-top, 0) : plane.shape[0] - top, max(-left, 0) : plane.shape[1] - left]
+    plane[max(top, 0) : top + dent.shape[0], max(left, 0) : left + dent.shape[1]] *= part
+    plane[row, column] = -np.inf
 
 
 def _peaks_first(planes: np.ndarray) -> np.ndarray:
