@@ -114,11 +114,11 @@ def deepinv_method(name: str) -> Method:
 
 def methods(peer: str) -> Iterator[tuple[str, Method, list[Any]]]:
     if peer == "zea":
-        yield "DPS, greedy entropy", zea_lines, list(product((1, 3, 10), (0.3, 0.6)))
+        yield "DPS, greedy entropy", zea_lines, list(product((1, 3, 10), (0, 0.15, 0.3, 0.6)))
         return
-    yield "DPS", deepinv_method("DPS"), list(product((0.3, 1, 3, 10, 30), ("ddpm", "ddim")))
-    yield "DDRM", deepinv_method("DDRM"), list(product((0.5, 1, 2, 4), (0.85, 1)))
-    yield "DiffPIR", deepinv_method("DiffPIR"), list(product((1, 7), (0.1, 0.5, 1)))
+    yield "DPS", deepinv_method("DPS"), list(product((1, 3, 10, 30, 100, 300), ("ddpm", "ddim")))
+    yield "DDRM", deepinv_method("DDRM"), list(product((0.12, 0.25, 0.5, 1, 2), (0.85, 1)))
+    yield "DiffPIR", deepinv_method("DiffPIR"), list(product((0.01, 0.1, 0.3, 1, 7), (0.1, 0.5, 1)))
 
 
 def measure_peer(arguments: Namespace) -> None:

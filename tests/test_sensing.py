@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from keras import ops
 
 import ads
-from ads.ops.backend import to_numpy
+from ads.ops.backend import to_device, to_numpy
 from ads.ops.fourier import to_kspace
-from ads.sensing import Cells, make_sensor
+from ads.sensing import Cells, Measured, make_sensor
 from ads.sensing.coils import estimate_maps, estimate_noise
 
 
@@ -71,3 +71,18 @@ def test_two_sensors_of_one_class_share_no_program(mnist, digits):
     for shift in (0, 8):
         result = ads.run(mnist, digits[0], Shifted(shift), 300, policy="random", steps=8)
         assert np.abs(result.mean - result.target).mean() < 10
+
+
+@pytest.mark.parametrize("shape", [(6, 8), (5, 7)])
+@pytest.mark.parametrize("partial_echo", [False, True])
+def test_the_coils_shortcut_is_the_adjoint_after_the_forward(rng, shape, partial_echo):
+    available = np.ones(shape, bool)
+    available[0] = not partial_echo
+    sensor = make_sensor("kspace-lines", shape, 3, None).within(available)
+    assert sensor.whole_columns != partial_echo
+    x, maps = (rng.normal(size=(2, n, *shape, k)).astype("f") for n, k in ((2, 2), (1, 6)))
+    mask = (sensor.cells.mask(np.array([[0, 3], [2, 3]])) & available)[:, None, ..., None]
+    x, measured = to_device((x, Measured(None, mask.astype("f"), None, maps)))
+    linear, adjoint = sensor.linearised(x, measured.maps)[1:]
+    shortcut, plain = sensor.normal(measured, linear, adjoint), adjoint(measured.mask * linear(x))
+    np.testing.assert_allclose(to_numpy(shortcut(x)), to_numpy(plain), atol=1e-4)

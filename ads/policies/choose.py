@@ -51,7 +51,7 @@ def spaced(
         picks.append(_take_highest(_peaks_first(planes) if size > 1 else left, size))
         for plane, own in zip(planes, picks[-1].tolist(), strict=True):
             for pick in own:
-                _damp(plane, *divmod(pick, cells.grid[1]), dent)
+                _damp(plane, pick, dent)
     return np.concatenate(picks, 1)
 
 
@@ -86,8 +86,9 @@ def _dent(cells: Cells, reach: float) -> np.ndarray:
     return (1 - DEPTH * np.exp(-0.5 * np.add.outer(offsets[0] ** 2, offsets[1] ** 2))).astype("f")
 
 
-def _damp(plane: np.ndarray, row: int, column: int, dent: np.ndarray) -> None:
+def _damp(plane: np.ndarray, pick: int, dent: np.ndarray) -> None:
     # A matrix product would do many picks at once, but BLAS's threads then spin into the next step.
+    row, column = divmod(pick, plane.shape[1])
     top, left = row - dent.shape[0] // 2, column - dent.shape[1] // 2
     part = dent[max(-top, 0) : plane.shape[0] - top, max(-left, 0) : plane.shape[1] - left]
     plane[max(top, 0) : top + dent.shape[0], max(left, 0) : left + dent.shape[1]] *= part

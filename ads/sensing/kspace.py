@@ -1,6 +1,7 @@
 """MRI: measuring the Fourier transform of a complex image, through one coil or many."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import prod
 
 import numpy as np
 from keras import ops
@@ -106,13 +107,42 @@ class KSpace(Sensor):
 
 @dataclass(frozen=True)
 class MultiCoil(KSpace):
-    """`coils` receivers. Their `maps`, (H, W, coils), come from the centre if not given."""
+    """`coils` receivers. Their `maps`, (H, W, coils), come from the centre if not given.
+
+    `whole_columns` says that each column of the plane is measured entirely or not at all.
+    """
 
     coils: int = 2
     maps: np.ndarray | None = field(default=None, compare=False)
+    whole_columns: bool = False
 
     unitary = False
     stationary_correction = Sensor.stationary_correction
+
+    def within(self, available: np.ndarray) -> Sensor:
+        whole = self.cells.grid[0] == 1 and bool((available == available[0]).all())
+        return replace(self, whole_columns=whole)
+
+    def normal(self, measured: Measured, linear: Operator, adjoint: Operator) -> Operator:
+        """Between the maps this is a convolution, so it needs no centring.
+
+        A transform down whole columns would only be undone, and is left out.
+        """
+        maps = ops.moveaxis(measured.maps, -1, 2)
+        c, d = maps[:, :, 0::2], maps[:, :, 1::2]
+        mask = ops.roll(measured.mask, [-(side // 2) for side in self.cells.shape], axis=(2, 3))
+        mask = mask[:, :, None, :, :, 0]
+        transform, size = ops.fft2, prod(self.cells.shape)
+        if self.whole_columns:
+            transform, size = ops.fft, self.cells.shape[1]
+
+        def apply(x: Tensor) -> Tensor:
+            a, b = x[:, :, None, :, :, 0], x[:, :, None, :, :, 1]
+            a, b = transform((a * c - b * d, a * d + b * c))
+            b, a = transform((b * mask, a * mask))  # with its parts swapped, it is the inverse
+            return ops.stack([ops.sum(a * c + b * d, 2), ops.sum(b * c - a * d, 2)], -1) / size
+
+        return apply
 
     def forward(self, x: Tensor, maps: Tensor = None) -> Tensor:
         return centred_fft2(multiply(x, maps))

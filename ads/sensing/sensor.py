@@ -94,13 +94,12 @@ class Sensor:
         """C A' (A C A' + v I)^-1 (y - A x): the move that conditions N(x, C) on y."""
         predicted, linear, adjoint = self.linearised(x, measured.maps)
         pull = adjoint(measured.mask * (measured.values - predicted))
-        return gaussian_update(
-            covariance,
-            lambda direction: adjoint(measured.mask * linear(direction)),
-            pull,
-            noise_variance,
-            iterations,
-        )
+        normal = self.normal(measured, linear, adjoint)
+        return gaussian_update(covariance, normal, pull, noise_variance, iterations)
+
+    def normal(self, measured: Measured, linear: Operator, adjoint: Operator) -> Operator:
+        """A'A, where A is `linear` at the measured entries."""
+        return lambda direction: adjoint(measured.mask * linear(direction))
 
     def stationary_correction(
         self,
@@ -130,6 +129,10 @@ class Sensor:
     def magnitudes(self, x: Tensor, measured: Measured) -> Tensor:
         """(B, P, H, W): the images that people look at, where the signal is complex."""
         return ops.sqrt(ops.sum(x**2, -1))
+
+    def within(self, available: np.ndarray) -> "Sensor":
+        """This sensor, knowing that only these (H, W) entries exist."""
+        return self
 
     def signal_shape(self, prior: Prior) -> tuple[int, int]:
         return prior.shape[:2]

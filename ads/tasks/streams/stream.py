@@ -140,11 +140,8 @@ class Stream:
 
     def _advance(self, state: State) -> int:
         """Take the frame's measurements in. Returns the network calls that it took."""
-        measured, seeds, last = (
-            state.measured,
-            self._loop.seeds,
-            self._last and self._last.particles,
-        )
+        measured, seeds = state.measured, self._loop.seeds
+        last = self._last and self._last.particles
         usual, cut, sampler, noisy = None, False, self._loop.sampler, None
         if last:
             predicted = last.estimate + self._change
