@@ -60,8 +60,8 @@ def main() -> None:
         ads.train(signals, out, first, overwrite=True, verbose=True, **size)
         return
     halfway = out.with_name(f"first-{out.name}")
-    if not halfway.exists():
-        ads.train(signals, halfway, first, verbose=True, **size)
+    if not (halfway.exists() and Path(f"{out}.checkpoint").exists()):
+        ads.train(signals, halfway, first, overwrite=True, verbose=True, **size)
     ads.train(signals, out, second, start=ads.load_prior(halfway), overwrite=True, verbose=True)
     halfway.unlink()
 

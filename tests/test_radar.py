@@ -85,4 +85,5 @@ def test_stated_noise_is_in_the_inputs_units():
     received = simulate(4, 128)[0].received
     small, large = (ads.remove_interference(received * k, noise=0.7 * k).noise for k in (1, 1024))
     assert np.abs(small).mean() > 1
+    assert np.abs(ads.remove_interference(received, noise=700).noise).mean() < 0.1
     np.testing.assert_allclose(large / 1024, small, atol=1e-2)

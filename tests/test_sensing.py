@@ -59,7 +59,7 @@ def test_the_noise_floor_is_found_beside_a_subject(head, rng, rows):
     assert estimate_noise(clean, mask) < 1.5
 
 
-def test_two_sensors_of_one_class_share_no_program(mnist, digits):
+def test_sensors_share_programs_only_if_they_are_alike(mnist, digits):
     class Shifted(ads.Sensor):
         def __init__(self, shift):
             super().__init__(ads.Cells((32, 32), (1, 1)))
@@ -68,6 +68,8 @@ def test_two_sensors_of_one_class_share_no_program(mnist, digits):
         def forward(self, x, maps=None):
             return ops.roll(x, self.shift, axis=-2)
 
+    cells = ads.Cells((32, 32), (1, 1))
+    assert ads.Sensor(cells).identity == ads.Sensor(cells).identity
     for shift in (0, 8):
         result = ads.run(mnist, digits[0], Shifted(shift), 300, policy="random", steps=8)
         assert np.abs(result.mean - result.target).mean() < 10
@@ -86,3 +88,9 @@ def test_the_coils_shortcut_is_the_adjoint_after_the_forward(rng, shape, partial
     linear, adjoint = sensor.linearised(x, measured.maps)[1:]
     shortcut, plain = sensor.normal(measured, linear, adjoint), adjoint(measured.mask * linear(x))
     np.testing.assert_allclose(to_numpy(shortcut(x)), to_numpy(plain), atol=1e-4)
+
+
+def test_coil_maps_are_refused_without_adjacent_central_lines(rng):
+    mask = np.broadcast_to(np.arange(16) % 2 == 0, (16, 16))
+    with pytest.raises(ads.InputError, match="--coil-maps"):
+        estimate_maps(rng.normal(size=(16, 16, 2)) * mask[..., None] + 0j, mask)

@@ -178,3 +178,12 @@ def test_a_version_1_checkpoint_resumes(tmp_path):
 def test_fine_tuning_on_dim_bytes_keeps_the_range(mnist, digits):
     tuned = ads.train(digits // 3, start=mnist, steps=1, batch=2, calibrate=0)
     assert tuple(tuned.value_range) == (0, 255)
+
+
+def test_fine_tuning_that_began_in_the_datas_range_resumes_in_it(mnist, digits, tmp_path):
+    out, options = tmp_path / "p", {"start": mnist, "steps": 2, "batch": 2, "calibrate": 0}
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr("ads.training.train._in_range_of", lambda prior, data, checkpoint: data)
+        patch.setattr("ads.training.train.save_prior", None)  # as if killed at the very end
+        ads.train(digits // 3, out, **options)
+    assert tuple(ads.train(digits // 3, out, **options).value_range) == (0, 85)

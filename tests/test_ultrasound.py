@@ -171,5 +171,7 @@ def test_stated_noise_is_in_the_inputs_units(echo, haze, hazy):
         for k in (1, 1 / 256)
     )
     np.testing.assert_allclose(shares, whole, atol=0.1)
+    noiseless = ads.dehaze(echo, haze, frame, value_range=(0, 255), steps=4).signal
+    assert np.abs(whole - noiseless).mean() > 0.5
     with pytest.raises(ads.InputError, match="companded"):
         ads.dehaze(echo, haze, frame - 100, rf=True, noise=1)

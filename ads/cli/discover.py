@@ -9,7 +9,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_input(parser)
     add = parser.add_argument
     add("--targets", required=True, nargs="+", metavar="MASKS", help="a mask for each input")
-    add("--class", dest="target_class", help="the target's label, or #rrggbb")
+    add("--class", "--target-class", dest="target_class", help="the target's label, or #rrggbb")
     options.add_prior(parser)
     add("--cell", type=int, default=4, metavar="N", help="a cell's side in pixels (default: 4)")
     add("--budget", required=True, help="how many cells to measure: 32, or 10%%")

@@ -49,10 +49,12 @@ class Spool:
 
     def join(self, path: Path) -> None:
         """Write the pieces as one .npz file, without holding them."""
+        # An interrupt can come between writing a piece and counting it.
+        count = sum(map(len, self.parts("order")))
         with np.load(self.pieces()[0]) as piece, zipfile.ZipFile(path, "w") as joined:
             for name, first in piece.items():
                 header = np.lib.format.header_data_from_array_1_0(first)
-                header["shape"] = (self.count, *first.shape[1:])
+                header["shape"] = (count, *first.shape[1:])
                 with joined.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array_header_1_0(member, header | {"fortran_order": False})
                     for part in self.parts(name):

@@ -15,7 +15,7 @@ from ads.ops.program import THREAD
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 # Particle pixels in one call of the network: past these, caches or memory overflow.
-BATCH_PIXELS = {"cpu": 2**15, "accelerator": 2**20}
+BATCH_PIXELS = {"cpu": 2**16, "accelerator": 2**20}
 # Python's share of a step lets no more threads help; and larger inputs need the memory.
 MOST_THREADS, MOST_THREADED_PIXELS = 4, 2**19
 

@@ -24,6 +24,10 @@ def estimate_maps(kspace: np.ndarray, mask: np.ndarray) -> np.ndarray:
         "coil maps come from the centre of k-space: measure it first, or give coil_maps",
     )
     runs = [_central_run(mask, axis, WIDEST) for axis in (0, 1)]
+    require(
+        all(run.sum() > 1 or mask.any(1 - axis).sum() < 3 for axis, run in enumerate(runs)),
+        "coil maps need adjacent lines at the centre of k-space; give coil_maps (--coil-maps)",
+    )
     blurred = to_image(kspace * np.outer(*map(_taper, runs))[..., None], (0, 1))
     maps = _unit(blurred / (np.abs(blurred).max() or 1)).astype(np.complex64)
     response = _subspace_response(kspace[np.ix_(*runs)], estimate_noise(kspace, mask))

@@ -1,6 +1,6 @@
 """A sensor is a transform of the signal, and the cells of its output that can be measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +56,7 @@ class Calibration(NamedTuple):
     noise: np.ndarray | None = None
 
 
-# Equal sensors share compiled programs, and a subclass may differ in more than its cells.
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Sensor:
     """Subclass this, and give `forward`, for an instrument of your own."""
 
@@ -66,6 +65,12 @@ class Sensor:
     # Whether `adjoint` inverts `forward`, so that measured values can be put back exactly.
     unitary = False
     is_complex = False
+
+    @property
+    def identity(self) -> tuple["Sensor", int | None]:
+        """What sensors must share to share programs. Equality misses attributes of a subclass's."""
+        plain = vars(self).keys() <= {field.name for field in fields(self)}
+        return self, None if plain else id(self)
 
     def forward(self, x: Tensor, maps: Tensor = None) -> Tensor:
         """Signals (B, P, H, W, C) in [-1, 1] to all that could be measured, (B, P, *shape, K)."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ads.errors import require
+from ads.io.archive import read_archive
 from ads.io.atomic import check_new
 from ads.networks import Network, build_network
 from ads.priors.base import Prior
@@ -49,8 +50,8 @@ def train(
         require(isinstance(start, NetworkPrior), "only a network's prior can be fine-tuned")
         changes = {"size": start.shape[:2], "network": start.contents()[0]["kind"], **changes}
     data = TrainingData.split(as_signals(signals), make_recipe(recipe, changes))
-    if start is not None and data.recipe.value_range is None and _in_units_of(start, data):
-        data = replace(data, value_range=start.value_range)
+    if start is not None and data.recipe.value_range is None:
+        data = _in_range_of(start, data, checkpoint_of(out))
     if verbose:
         print(
             f"Training on {len(data.training):,} signals at size {data.recipe.size}, with values "
@@ -65,18 +66,28 @@ def train(
     )
 
 
-def _in_units_of(prior: Prior, data: TrainingData) -> bool:
-    """Such data keeps the prior's range, even where it fills little of it."""
-    (low, high), (least, most) = prior.value_range, data.value_range
-    alike = data.signals.dtype.name == prior.data_type and not prior.is_complex
-    # Floats may be of any unit, so a narrower range of theirs may well be their own.
-    return alike and data.signals.dtype.kind in "iu" and low <= least and most <= high
+def _in_range_of(prior: Prior, data: TrainingData, checkpoint: Path | None) -> TrainingData:
+    """Integers of the prior's type keep its range, even where they fill little of it.
+
+    Floats may be in any unit. And a run that began in the data's own range must end in it.
+    """
+    span, own, kind = prior.value_range, data.value_range, data.signals.dtype
+    alike = kind.name == prior.data_type and kind.kind in "iu" and not prior.is_complex
+    begun = read_archive(checkpoint, "checkpoint")[1] if checkpoint and checkpoint.exists() else {}
+    narrower = span[0] <= own[0] and own[1] <= span[1] and tuple(span) != own
+    if not (alike and narrower) or '"value_range": null' in str(begun.get("identity")):
+        return data
+    return replace(data, value_range=span, recipe=replace(data.recipe, value_range=span))
+
+
+def checkpoint_of(out: str | Path | None) -> Path | None:
+    return Path(f"{out}.checkpoint") if out else None
 
 
 def saving(make: Callable[[Path | None], Prior], out: str | Path | None, overwrite: bool) -> Prior:
     """`make(checkpoint)`, saved at any `out`."""
     check_new(out, overwrite)
-    checkpoint = Path(f"{out}.checkpoint") if out else None
+    checkpoint = checkpoint_of(out)
     prior = make(checkpoint)
     if out and checkpoint:
         save_prior(prior, out)
