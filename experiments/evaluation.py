@@ -17,7 +17,7 @@ from ads.ops.backend import BACKENDS, cache_compilations, choose_backend
 from experiments.sweep import Arrays, Piece, sweep
 
 PIECE_PIXELS = 2**15
-# The last release that changed what a method gives. Pieces from before it are not mixed in.
+# The last release that changed a method by more than chance. Pieces from before it are refused.
 SAME_SINCE = "0.1.0"
 
 

@@ -118,6 +118,7 @@ def compare(arguments: Namespace) -> None:
                 name = f"figure-7-{preset}.png"
                 save_figure(report.line_distribution(arrays["mask"]), arguments.out / name)
     ax.set(xlabel="SSIM", ylabel="Slices")
+    ax.locator_params(axis="y", integer=True)
     save_figure(figure, arguments.out / "figure-8.png")
     theirs = [[method, figures[32]] for method, figures in published("ssim", LINES).items()]
     parts = [

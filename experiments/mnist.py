@@ -74,7 +74,8 @@ def experiment(arguments: Namespace) -> None:
             report.by_budget(own, "mae_normalised", 4, published("mae_normalised", measure))
         )
         report.plot_curves(ax, own, "mae_normalised")
-        ax.set(ylabel="MAE", xscale="log", yscale="log")
+        ax.set(ylabel="MAE")
+        report.logarithmic(ax, "xy")
         ax.legend()
     save_figure(figure, arguments.out / "figure-4.png")
     for row, arrays in scores:

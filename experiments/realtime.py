@@ -149,7 +149,7 @@ def experiment(arguments: Namespace) -> None:
     from matplotlib.figure import Figure
 
     from ads.plots import save_figure
-    from experiments.report import write_markdown
+    from experiments.report import logarithmic, write_markdown
 
     for name, (part, quality) in PARTS.items():
         if not re.search(arguments.only, name):
@@ -159,7 +159,8 @@ def experiment(arguments: Namespace) -> None:
         ax = figure.subplots()
         for (method, seconds, mean, error), marker in zip(points, "osD^v<>ph", strict=False):
             ax.errorbar(1000 * seconds, mean, error, fmt=marker, label=method, capsize=2)
-        ax.set(xlabel="Milliseconds a frame", ylabel=quality, xscale="log")
+        ax.set(xlabel="Milliseconds a frame", ylabel=quality)
+        logarithmic(ax, "x")
         ax.grid(alpha=0.3)
         figure.legend(loc="outside right center", fontsize=8)
         save_figure(figure, arguments.out / f"{name}.png")

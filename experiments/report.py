@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from scipy.special import entr
 
 from ads.io.atomic import write_text
@@ -101,3 +102,14 @@ def _methods(scores: Scores) -> dict[str, Scores]:
     for row, arrays in scores:
         grouped.setdefault(row.method, []).append((row, arrays))
     return grouped
+
+
+def logarithmic(ax: Axes, axes: str) -> None:
+    """Log scales for "x", "y" or both, labelled with plain numbers that do not collide."""
+    for name in axes:
+        ax.set(**{f"{name}scale": "log"})
+        axis = ax.xaxis if name == "x" else ax.yaxis
+        decades = np.ptp(np.log10(axis.get_view_interval()))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())

@@ -106,10 +106,8 @@ def experiment(arguments: Namespace) -> None:
     for ax, (title, (scores, label, metric, digits)) in zip(axes, panels.items(), strict=True):
         parts += [f"## {title}", report.by_metric(scores, {label: (metric, digits)})]
         report.plot_curves(ax, scores, metric, against_calls=True)
-        ax.set(
-            title=title, ylabel=label, xscale="log", yscale="log" if label == "MAE" else "linear"
-        )
-        ax.tick_params(axis="x", which="minor", labelbottom=False)
+        ax.set(title=title, ylabel=label)
+        report.logarithmic(ax, "xy" if label == "MAE" else "x")
         ax.legend(fontsize=8)
     save_figure(figure, arguments.out / "rivals.png")
     report.write_csv(
