@@ -45,10 +45,10 @@ class Result:
     compile_seconds: float = 0.0
 
     def arrays(self, samples: bool = True) -> dict[str, np.ndarray]:
-        values = (
-            (f.name, getattr(self, f.name)) for f in fields(self) if samples or f.name != "samples"
-        )
-        return {name: value for name, value in values if isinstance(value, np.ndarray)}
+        values = {f.name: getattr(self, f.name) for f in fields(self)}
+        if not samples:
+            del values["samples"]
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
     @property
     def stacked(self) -> bool:

@@ -41,9 +41,8 @@ def greedy_order(
     while len(order) < plan.budget:
         size = 1 if cells.count <= SINGLY else min(1 + len(order) // GROWTH, free.sum())
         reach = 0.85 * (prod(cells.shape) / (len(order) + size)) ** 0.5
-        picks = spaced(_gains(tiles, pushed.reshape(tiles.shape))[None], free, size, cells, reach)[
-            0
-        ]
+        gains = _gains(tiles, pushed.reshape(tiles.shape))
+        picks = spaced(gains[None], free, size, cells, reach)[0]
         order += picks.tolist()
         free[0, picks] = False
         basis, strength, _ = np.linalg.svd(tiles[:, picks].reshape(len(left), -1), False)

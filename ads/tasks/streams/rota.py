@@ -24,12 +24,8 @@ class Rota:
 
     def choose(self, belief: Belief | None) -> np.ndarray:
         """The next frame's picks, given any belief about the last frame."""
-        plan, policy, free, budget = (
-            self.plan,
-            self.plan.policy,
-            self.plan.allowed,
-            self.plan.budget,
-        )
+        plan = self.plan
+        policy, free, budget = plan.policy, plan.allowed, plan.budget
         rng = np.random.default_rng([self.seed, self.frames])
         design = Design(plan.sensor, self.statistics, free, budget, rng)
         rank = policy.priorities if isinstance(policy, FixedPolicy) else equispaced
@@ -45,10 +41,8 @@ class Rota:
         if len(overdue) == budget:
             return overdue
         scores = policy.scores(belief) * (1 + self.age) ** AGE_POWER
-        rest = spaced(
-            scores, free[None], budget - len(overdue), belief.cells, CLOSENESS * plan.reach
-        )
-        return np.concatenate([overdue, rest[0]])
+        count, reach = budget - len(overdue), CLOSENESS * plan.reach
+        return np.concatenate([overdue, spaced(scores, free[None], count, belief.cells, reach)[0]])
 
     def passed(self, seen: np.ndarray | None = None) -> None:
         """A frame went by, of which these candidates were `seen`."""
