@@ -84,7 +84,7 @@ def make_plan(
     if available.shape == (cells.count,):
         available = cells.spread(available)
     require(available.shape == cells.shape, f"available must be {cells.shape} or ({cells.count},)")
-    sensor, free = sensor.within(available), cells.total(available) > 0
+    sensor, free = sensor.restricted_to(available), cells.total(available) > 0
 
     chooser = make_policy(policy, cells)
     if isinstance(chooser, MaskPolicy):

@@ -69,7 +69,7 @@ def test_sensors_share_programs_only_if_they_are_alike(mnist, digits):
             return ops.roll(x, self.shift, axis=-2)
 
     cells = ads.Cells((32, 32), (1, 1))
-    assert ads.Sensor(cells).identity == ads.Sensor(cells).identity
+    assert ads.Sensor(cells).program_key == ads.Sensor(cells).program_key
     for shift in (0, 8):
         result = ads.run(mnist, digits[0], Shifted(shift), 300, policy="random", steps=8)
         assert np.abs(result.mean - result.target).mean() < 10
@@ -80,13 +80,16 @@ def test_sensors_share_programs_only_if_they_are_alike(mnist, digits):
 def test_the_coils_shortcut_is_the_adjoint_after_the_forward(rng, shape, partial_echo):
     available = np.ones(shape, bool)
     available[0] = not partial_echo
-    sensor = make_sensor("kspace-lines", shape, 3, None).within(available)
+    sensor = make_sensor("kspace-lines", shape, 3, None).restricted_to(available)
     assert sensor.whole_columns != partial_echo
     x, maps = (rng.normal(size=(2, n, *shape, k)).astype("f") for n, k in ((2, 2), (1, 6)))
     mask = (sensor.cells.mask(np.array([[0, 3], [2, 3]])) & available)[:, None, ..., None]
     x, measured = to_device((x, Measured(None, mask.astype("f"), None, maps)))
     linear, adjoint = sensor.linearised(x, measured.maps)[1:]
-    shortcut, plain = sensor.normal(measured, linear, adjoint), adjoint(measured.mask * linear(x))
+    shortcut, plain = (
+        sensor.normal_operator(measured, linear, adjoint),
+        adjoint(measured.mask * linear(x)),
+    )
     np.testing.assert_allclose(to_numpy(shortcut(x)), to_numpy(plain), atol=1e-4)
 
 

@@ -36,7 +36,7 @@ class Sampler:
 
     def compiled(self, function: Callable[..., Any]) -> Program:
         """`function(model, ...)` as a program, which samplers of the same model share."""
-        prior, key = self.model.prior, (function, self.model.sensor.identity, self.fixed)
+        prior, key = self.model.prior, (function, self.model.sensor.program_key, self.fixed)
         if key not in prior.compiled:
             prior.compiled.setdefault(key, Program(partial(function, self.model), prior.variables))
         return prior.compiled[key]

@@ -119,11 +119,11 @@ class MultiCoil(KSpace):
     unitary = False
     stationary_correction = Sensor.stationary_correction
 
-    def within(self, available: np.ndarray) -> Sensor:
+    def restricted_to(self, available: np.ndarray) -> Sensor:
         whole = self.cells.grid[0] == 1 and bool((available == available[0]).all())
         return replace(self, whole_columns=whole)
 
-    def normal(self, measured: Measured, linear: Operator, adjoint: Operator) -> Operator:
+    def normal_operator(self, measured: Measured, linear: Operator, adjoint: Operator) -> Operator:
         """Between the maps this is a convolution, so it needs no centring.
 
         A transform down whole columns would only be undone, and is left out.

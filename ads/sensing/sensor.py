@@ -67,7 +67,7 @@ class Sensor:
     is_complex = False
 
     @property
-    def identity(self) -> tuple["Sensor", int | None]:
+    def program_key(self) -> tuple["Sensor", int | None]:
         """What sensors must share to share programs. Equality misses attributes of a subclass's."""
         plain = vars(self).keys() <= {field.name for field in fields(self)}
         return self, None if plain else id(self)
@@ -99,10 +99,10 @@ class Sensor:
         """C A' (A C A' + v I)^-1 (y - A x): the move that conditions N(x, C) on y."""
         predicted, linear, adjoint = self.linearised(x, measured.maps)
         pull = adjoint(measured.mask * (measured.values - predicted))
-        normal = self.normal(measured, linear, adjoint)
+        normal = self.normal_operator(measured, linear, adjoint)
         return gaussian_update(covariance, normal, pull, noise_variance, iterations)
 
-    def normal(self, measured: Measured, linear: Operator, adjoint: Operator) -> Operator:
+    def normal_operator(self, measured: Measured, linear: Operator, adjoint: Operator) -> Operator:
         """A'A, where A is `linear` at the measured entries."""
         return lambda direction: adjoint(measured.mask * linear(direction))
 
@@ -135,7 +135,7 @@ class Sensor:
         """(B, P, H, W): the images that people look at, where the signal is complex."""
         return ops.sqrt(ops.sum(x**2, -1))
 
-    def within(self, available: np.ndarray) -> "Sensor":
+    def restricted_to(self, available: np.ndarray) -> "Sensor":
         """This sensor, knowing that only these (H, W) entries exist."""
         return self
 
