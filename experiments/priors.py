@@ -10,6 +10,7 @@ import ads
 from ads.catalogue import PRIOR_FILE, SAMPLES
 from ads.tasks.radar.fmcw import training_interference
 from ads.tasks.ultrasound.haze import training_haze
+from ads.training.train import checkpoint_of
 from experiments.data import load_images, local_array
 from experiments.discovery import AERIAL, TUMOURS
 
@@ -60,7 +61,8 @@ def main() -> None:
         ads.train(signals, out, first, overwrite=True, verbose=True, **size)
         return
     halfway = out.with_name(f"first-{out.name}")
-    if not (halfway.exists() and Path(f"{out}.checkpoint").exists()):
+    checkpoint = checkpoint_of(out)
+    if not (halfway.exists() and checkpoint and checkpoint.exists()):
         ads.train(signals, halfway, first, overwrite=True, verbose=True, **size)
     ads.train(signals, out, second, start=ads.load_prior(halfway), overwrite=True, verbose=True)
     halfway.unlink()
