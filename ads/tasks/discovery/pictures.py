@@ -71,7 +71,8 @@ def _path(result: SearchResult, cells: Cells, count: int) -> np.ndarray:
     canvas = Image.fromarray((255 * scene).astype(np.uint8))
     pen, side = ImageDraw.Draw(canvas), zoom * np.array(cells.size[::-1])
     corners = np.stack(divmod(result.order[:count], cells.grid[1])[::-1], -1) * side
-    pen.line([tuple(corner + side / 2) for corner in corners], PATH, 1)
+    if count > 1:
+        pen.line([tuple(corner + side / 2) for corner in corners], PATH, 1)
     for corner, fraction in zip(corners, result.fractions, strict=False):
         pen.rectangle([*corner, *(corner + side - 1)], outline=HIT if fraction else MISS, width=2)
     return np.asarray(canvas) / 255
