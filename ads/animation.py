@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw, ImageFont
 
+from ads.acquire.result import Result
 from ads.errors import require
 from ads.io.atomic import atomic
-from ads.plots import as_rgb, display_range, measured_view
-from ads.result import Result
+from ads.io.plots import as_rgb, display_range, measured_view
 
 PANEL, GAP, HEADER = 192, 6, 26
 MOST_FRAMES = 48

@@ -4,8 +4,8 @@ import numpy as np
 
 from ads.errors import InputError
 from ads.ops.fourier import to_image
+from ads.ops.units import brightness
 from ads.sensing.coils import estimate_maps
-from ads.units import brightness
 
 
 def zero_filled(kspace: np.ndarray, mask: np.ndarray | bool = True) -> np.ndarray:

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ads.acquire.plan import Plan, checked_indices
 from ads.errors import require
 from ads.fields import convert
 from ads.ops.backend import Tensor, to_device
-from ads.plan import Plan, checked_indices
+from ads.ops.units import Range, Units
 from ads.policies import Belief, Design, FixedPolicy
 from ads.policies.choose import designed, spaced
 from ads.sampling.guidance import Particles
 from ads.sampling.sampler import Sampler
 from ads.sampling.schedule import picks_due, picks_due_in_rounds
 from ads.sensing import Measured
-from ads.units import Range, Units
 
 DESIGN_STREAM = 2**31
 

@@ -64,8 +64,8 @@ def score_photographs(row: Row, signals: np.ndarray, seeds: list[int], perceptua
 
 
 def experiment(arguments: Namespace) -> None:
-    from ads.plan import make_plan
-    from ads.plots import save_figure
+    from ads.acquire.plan import make_plan
+    from ads.io.plots import save_figure
     from experiments import report
     from experiments.data import load_images
     from experiments.published import published
@@ -110,7 +110,7 @@ def experiment(arguments: Namespace) -> None:
 def _figure(scores: list[tuple[Row, Arrays]], budget: int) -> Any:
     from matplotlib.figure import Figure
 
-    from ads.plots import measured_view, show
+    from ads.io.plots import measured_view, show
     from experiments.report import plot_curves
 
     figure = Figure(figsize=(12, 4.4), layout="constrained")

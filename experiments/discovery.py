@@ -74,7 +74,7 @@ def score_search(row: Row, joined: np.ndarray, seeds: list[int]) -> Arrays:
 def experiment(arguments: Namespace) -> None:
     from matplotlib.figure import Figure
 
-    from ads.plots import save_figure
+    from ads.io.plots import save_figure
     from experiments import report
 
     own = {"own": (arguments.prior, arguments.cell, (32, 64))}

@@ -36,7 +36,7 @@ def prepare(arguments: Namespace) -> None:
     from ads.io.read import read_sources
     from ads.io.volumes import centre_crop
     from ads.ops.fourier import to_image
-    from ads.units import brightness
+    from ads.ops.units import brightness
 
     out, volumes = arguments.out / "slices.npy", []
     require(arguments.data, "give --data the folder of fastMRI single-coil files")
@@ -76,8 +76,8 @@ def ixi_kspace(split: str, count: int | None) -> np.ndarray:
 def compare(arguments: Namespace) -> None:
     from matplotlib.figure import Figure
 
+    from ads.io.plots import save_figure
     from ads.ops.fourier import to_kspace
-    from ads.plots import save_figure
     from experiments import report
     from experiments.data import load_images
     from experiments.mri_scores import COLUMNS, LINES, baseline_rows, score_diffusion

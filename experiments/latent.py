@@ -89,8 +89,8 @@ def latent_digits(images: np.ndarray, steps: int) -> Any:
 
 
 def experiment(arguments: Namespace) -> None:
+    from ads.io.plots import overview, save_figure
     from ads.metrics import mae
-    from ads.plots import overview, save_figure
     from experiments.data import load_images
     from experiments.report import cell, markdown, write_markdown
 

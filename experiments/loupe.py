@@ -10,10 +10,10 @@ from ads.io.archive import prefixed, read_archive, section, write_archive
 from ads.networks import CompactUNet
 from ads.ops.backend import Tensor, jit, to_numpy
 from ads.ops.fourier import centred_fft2, to_image, to_kspace
+from ads.ops.units import as_pairs, brightness
 from ads.sensing.phase import with_smooth_phase
 from ads.training.fit import fit
 from ads.training.recipe import Recipe
-from ads.units import as_pairs, brightness
 from experiments.evaluation import Row
 from experiments.mri_scores import scored
 from experiments.sweep import Arrays

@@ -31,7 +31,7 @@ SIZES: dict[str, dict[str, Any]] = {
 def experiment(arguments: Namespace) -> None:
     from matplotlib.figure import Figure
 
-    from ads.plots import save_figure
+    from ads.io.plots import save_figure
     from experiments import report
     from experiments.data import load_images
     from experiments.published import published

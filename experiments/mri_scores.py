@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
+from ads.acquire.plan import make_plan
 from ads.baselines import l1_wavelet, zero_filled
 from ads.loop import Loop
 from ads.metrics import psnr, ssim
-from ads.plan import make_plan
 from experiments.evaluation import Row, costs, loaded
 from experiments.sweep import Arrays
 

@@ -148,7 +148,7 @@ PARTS = {"streams": (streams, "PSNR, dB"), "digits": (digits, "MAE")}
 def experiment(arguments: Namespace) -> None:
     from matplotlib.figure import Figure
 
-    from ads.plots import save_figure
+    from ads.io.plots import save_figure
     from experiments.report import logarithmic, write_markdown
 
     for name, (part, quality) in PARTS.items():

@@ -27,9 +27,9 @@ DDRM = {
 def score_free_design(row: Row, signals: np.ndarray, seeds: list[int]) -> Arrays:
     from ads.metrics import mae
     from ads.ops.image import resize
+    from ads.ops.units import Units
     from ads.sampling.settings import Settings
     from ads.tasks.adasense import adasense
-    from ads.units import Units
 
     prior, settings = loaded(row.prior), Settings().changed(row.options)
     targets = resize(Units.of_range(prior.value_range).to_prior(signals), prior.shape[:2])
@@ -88,7 +88,7 @@ def brain_rows(arguments: Namespace) -> list[Row]:
 def experiment(arguments: Namespace) -> None:
     from matplotlib.figure import Figure
 
-    from ads.plots import save_figure
+    from ads.io.plots import save_figure
     from experiments import report
     from experiments.data import load_images
     from experiments.fastmri import ixi_kspace

@@ -22,9 +22,9 @@ def experiment(arguments: Namespace) -> None:
     from matplotlib.figure import Figure
 
     from ads.baselines import zero_filled
+    from ads.io.plots import as_rgb, save_figure, show
     from ads.io.read import read_source
     from ads.io.volumes import cropped_readout
-    from ads.plots import as_rgb, save_figure, show
     from experiments import report
     from experiments.data import local_file
     from experiments.mri_scores import LINES, baseline_rows, score_diffusion

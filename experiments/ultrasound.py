@@ -45,8 +45,8 @@ def gaussian_priors() -> dict[str, Any]:
 def b_mode(arguments: Namespace) -> str:
     from matplotlib.figure import Figure
 
+    from ads.io.plots import as_rgb, save_figure, show
     from ads.metrics import gcnr, psnr, ssim
-    from ads.plots import as_rgb, save_figure, show
     from ads.tasks.ultrasound.haze import HazeModel, with_haze
     from experiments.data import evenly, local_array
     from experiments.report import cell, markdown
@@ -110,8 +110,8 @@ def multipath(frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def rf(arguments: Namespace) -> str:
-    from ads.plots import save_figure
-    from ads.tasks.ultrasound.files import before_and_after
+    from ads.cli.files.dehaze import before_and_after
+    from ads.io.plots import save_figure
     from ads.tasks.ultrasound.rf import training_patches
     from experiments.data import local_array
     from experiments.report import cell, markdown

@@ -24,7 +24,7 @@ SIZES: dict[str, dict[str, Any]] = {
 
 def score_intervals(row: Row, signals: np.ndarray, seeds: list[int]) -> Arrays:
     """At the places that are neither measured nor constant background, where there are any."""
-    from ads.uncertainty import foreground
+    from ads.acquire.uncertainty import foreground
 
     result = row.run(signals, seeds)
     is_complex = result.magnitude is not None

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ads
+from ads.acquire.plan import make_plan
 from ads.ops.backend import jit, to_numpy
-from ads.plan import make_plan
 from ads.sampling.unconditional import draw_samples
 from ads.training import unfolding
 from ads.training.distillation import halving_target

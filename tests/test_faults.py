@@ -150,7 +150,7 @@ def test_damaged_cfl_headers(tmp_path):
     "text", [AUTHORS, "budget: 5%\nsteps: 2\nlevels: [1, 0.5]\ninitial: [1]\n"]
 )
 def test_damaged_settings(mnist, text, tmp_path):
-    from ads.plan import make_plan
+    from ads.acquire.plan import make_plan
 
     def use(path):
         options = ads.read_settings(path)

@@ -12,7 +12,7 @@ from ads.ops.diffusion import cosine_levels, dps_gradient, norm, tweedie
 from ads.ops.fourier import centred_fft2, multiply, stationary_filter, to_image, to_kspace
 from ads.ops.image import resize
 from ads.ops.linear import gaussian_update
-from ads.units import as_complex, as_pairs
+from ads.ops.units import as_complex, as_pairs
 
 
 def computed(function, *arrays):

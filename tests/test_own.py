@@ -143,7 +143,7 @@ def test_a_diffusers_folder(tmp_path, rng):
 def test_a_diffusers_model_by_name(rng):
     import diffusers
 
-    from ads.priors.diffusers import download
+    from ads.io.diffusers import download
 
     name = "google/ddpm-cifar10-32"
     try:

@@ -10,9 +10,9 @@ import ads
 from ads.ops import patches
 from ads.ops.backend import to_numpy, vjp
 from ads.ops.companding import compress, expand
+from ads.ops.units import as_complex, as_pairs
 from ads.priors.function import GaussianPrior
 from ads.priors.sparse import SparsePrior
-from ads.units import as_complex, as_pairs
 from tests.conftest import gaussian_prior
 
 NOISE = 0.05

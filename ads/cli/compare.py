@@ -19,11 +19,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
+    from ads.cli.files.compare import save_comparison
+    from ads.cli.files.run import read_images
+    from ads.io.loading import load_prior
     from ads.io.read import read_sources
-    from ads.loading import load_prior
     from ads.tasks.comparison.curves import compare
-    from ads.tasks.comparison.report import save_comparison
-    from ads.tasks.files import read_images
 
     prior = load_prior(arguments.prior)
     signals, names = read_images(

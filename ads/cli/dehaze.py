@@ -29,8 +29,8 @@ def main(arguments: Namespace) -> None:
         first, second = (read_masks([arguments.regions], k, sources) for k in arguments.labels)
         regions = first, second
 
-    from ads.loading import load_prior
-    from ads.tasks.ultrasound.files import dehaze_files
+    from ads.cli.files.dehaze import dehaze_files
+    from ads.io.loading import load_prior
 
     priors = load_prior(arguments.prior), load_prior(arguments.haze_prior)
     chosen = options.sampler_options(arguments, "strength", "rf", "native")

@@ -13,6 +13,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from ads.tasks.demos import DEMOS
+    from ads.cli.files.demos import DEMOS
 
     print(DEMOS[arguments.which](arguments.folder, arguments.seed or 0, not arguments.no_plots))

@@ -33,8 +33,8 @@ def main(arguments: Namespace) -> None:
     sources = list(read_sources(arguments.inputs, arguments.variable))
     targets = read_masks(arguments.targets, arguments.target_class, sources)
 
-    from ads.loading import load_prior
-    from ads.tasks.discovery.files import discover_files
+    from ads.cli.files.discover import discover_files
+    from ads.io.loading import load_prior
 
     chosen = options.sampler_options(arguments, "cell", "budget", "policy", "alpha", "carry")
     chosen["record"] = not arguments.no_plots

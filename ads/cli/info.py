@@ -30,7 +30,7 @@ def _installation() -> list[str]:
 
 
 def _prior(source: str) -> list[str]:
-    from ads.loading import load_prior
+    from ads.io.loading import load_prior
     from ads.priors.network import NetworkPrior
 
     prior = load_prior(source)

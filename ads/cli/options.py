@@ -73,7 +73,7 @@ def recipe_changes(arguments: Namespace, *own: str) -> dict[str, Any]:
 def announce(prior: Any, out: Path, arguments: Namespace) -> None:
     print(f"Written to {out}")
     if not arguments.no_plots:
-        from ads.plots import save_figure
+        from ads.io.plots import save_figure
         from ads.training.report import training_figure
 
         picture = out.with_name(f"{out.name}.png")

@@ -19,8 +19,8 @@ def main(arguments: Namespace) -> None:
 
     source = read_source(arguments.input, arguments.variable)
 
-    from ads.loading import load_prior
-    from ads.tasks.radar.files import mitigate_file
+    from ads.cli.files.radar import mitigate_file
+    from ads.io.loading import load_prior
 
     prior = load_prior(arguments.prior) if arguments.prior else None
     chosen = options.sampler_options(arguments)

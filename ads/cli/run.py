@@ -35,8 +35,8 @@ def main(arguments: Namespace) -> None:
     from ads.catalogue import is_hub_name, locate_prior
     from ads.io.masks import read_mask
     from ads.io.read import read_sources
+    from ads.io.settings_file import is_settings_file, read_settings
     from ads.io.stacks import stacked_along
-    from ads.sampling.file import is_settings_file, read_settings
 
     chosen = options.sampler_options(
         arguments,
@@ -58,8 +58,8 @@ def main(arguments: Namespace) -> None:
     if arguments.mask:
         chosen["policy"] = read_mask(arguments.mask)
 
-    from ads.loading import load_prior
-    from ads.tasks.files import run_images, run_volumes
+    from ads.cli.files.run import run_images, run_volumes
+    from ads.io.loading import load_prior
 
     prior = load_prior(chosen.pop("prior"))
     chosen["measure"] = options.measure_for(prior, chosen.get("measure"))

@@ -30,8 +30,8 @@ def main(arguments: Namespace) -> None:
 
     ending = f".{arguments.format}" if arguments.format else clip_ending(arguments.input)
 
-    from ads.loading import load_prior
-    from ads.tasks.streams.files import stream_file
+    from ads.cli.files.stream import stream_file
+    from ads.io.loading import load_prior
     from ads.tasks.streams.stream import Stream
 
     own = "measure", "budget", "policy", "cold", "warm_steps", "transition", "noise"

@@ -22,9 +22,9 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> None:
     out = options.new_file(arguments)
 
+    from ads.io.loading import load_prior
     from ads.io.read import read_sources
     from ads.io.stacks import stack_sources
-    from ads.loading import load_prior
     from ads.tasks.ultrasound.rf import training_patches
     from ads.training.data import as_signals, working_size
     from ads.training.train import train

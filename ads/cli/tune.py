@@ -24,9 +24,9 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> None:
     out = options.new_file(arguments)
 
+    from ads.cli.files.run import read_images
+    from ads.io.loading import load_prior
     from ads.io.read import read_sources
-    from ads.loading import load_prior
-    from ads.tasks.files import read_images
     from ads.training.unfolding import tune
 
     prior = load_prior(arguments.prior)

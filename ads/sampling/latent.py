@@ -4,10 +4,10 @@ from keras import ops
 
 from ads.ops.backend import Tensor
 from ads.ops.diffusion import dps_gradient, norm
+from ads.ops.units import Units
 from ads.priors.latent import LatentPrior
 from ads.sampling.guidance import Model, Particles, Tick, descended, each_particle
 from ads.sensing import Measured
-from ads.units import Units
 
 # Langevin's step, as a share of the variance of the likelihood at that step.
 LANGEVIN_RATE = 0.08

@@ -7,12 +7,12 @@ import numpy as np
 
 from ads.errors import require
 from ads.ops.backend import to_numpy
+from ads.ops.units import brightness
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
 from ads.sampling.sampler import Sampler
 from ads.sampling.settings import Settings
 from ads.sensing import Cells, Direct, Measured
-from ads.units import brightness
 
 STEPS = 20
 SAMPLE_PIXELS = 2**16

@@ -10,11 +10,11 @@ from ads.errors import require
 from ads.ops.backend import Tensor
 from ads.ops.fourier import centred_fft2, multiply, to_image, to_kspace
 from ads.ops.linear import Operator
+from ads.ops.units import Range, Units, as_pairs, brightness
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
 from ads.sensing.coils import estimate_maps, estimate_noise
 from ads.sensing.sensor import Calibration, Measured, Sensor
-from ads.units import Range, Units, as_pairs, brightness
 
 PLANE = (1, 2)
 CENTRE_FRACTION = 0.08

@@ -7,9 +7,9 @@ from keras import ops
 
 from ads.ops.backend import Tensor, vjp
 from ads.ops.linear import Operator
+from ads.ops.units import Units
 from ads.priors.base import Prior
 from ads.sensing.sensor import Measured, Sensor
-from ads.units import Units
 
 Mix = Callable[[Tensor, Tensor], Tensor]
 

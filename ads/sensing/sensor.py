@@ -9,10 +9,10 @@ from keras import ops
 from ads.ops.backend import Tensor, to_numpy, vjp
 from ads.ops.fourier import stationary_filter
 from ads.ops.linear import Operator, gaussian_update
+from ads.ops.units import Range, Units
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
 from ads.sensing.cells import Cells
-from ads.units import Range, Units
 
 
 class Measured(NamedTuple):

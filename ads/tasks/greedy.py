@@ -4,9 +4,9 @@ from math import prod
 
 import numpy as np
 
-from ads.inputs import as_stack
+from ads.acquire.inputs import as_stack
+from ads.acquire.plan import make_plan
 from ads.ops.image import resize
-from ads.plan import make_plan
 from ads.policies.choose import spaced
 from ads.priors.base import Prior
 from ads.sensing import Sensor

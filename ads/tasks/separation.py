@@ -10,20 +10,20 @@ import numpy as np
 from tqdm import tqdm
 
 from ads import limits
+from ads.acquire.inputs import as_stack, numeric
 from ads.errors import lookup, require
 from ads.fields import convert
-from ads.inputs import as_stack, numeric
+from ads.io.settings_file import with_file
 from ads.ops.backend import to_numpy
 from ads.ops.batching import batch_size_for, batches, side_by_side, threads_for
 from ads.ops.program import Stopwatch
+from ads.ops.units import Units, check_finite
 from ads.priors.base import Prior
 from ads.priors.joint import JointPrior
-from ads.sampling.file import with_file
 from ads.sampling.sampler import Sampler
 from ads.sampling.settings import Settings
 from ads.sensing import Cells, Measured
 from ads.sensing.mixing import Mix, Mixing
-from ads.units import Units, check_finite
 
 # The levels of these run from `first_level` to `last_level`, in spreads of the two priors.
 FAST = Settings(steps=48, particles=2, window=(0, 0.5), temperature=1, iterations=4)

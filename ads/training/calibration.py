@@ -6,13 +6,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ads.plan import make_plan
+from ads.acquire.plan import make_plan
+from ads.acquire.simulation import run
+from ads.acquire.uncertainty import TYPICAL_FACTOR, calibration_kind, foreground
+from ads.ops.units import as_complex, brightness
 from ads.priors.base import Prior
 from ads.sensing.phase import with_smooth_phase
-from ads.simulation import run
 from ads.training.data import TrainingData
-from ads.uncertainty import TYPICAL_FACTOR, calibration_kind, foreground
-from ads.units import as_complex, brightness
 
 COVERAGE = 0.9
 CALIBRATION_PIXELS = 2**14

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ads import limits
+from ads.acquire.inputs import numeric
 from ads.errors import lookup, require
-from ads.inputs import numeric
 from ads.ops.image import resize
+from ads.ops.units import Units, training_range
 from ads.priors.base import Prior
 from ads.training.augment import AUGMENTATIONS
 from ads.training.recipe import Recipe
-from ads.units import Units, training_range
 
 LARGEST_SIDE = 128
 

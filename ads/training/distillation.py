@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from keras import ops
 
+from ads.acquire.inputs import InputRange
 from ads.errors import require
-from ads.inputs import InputRange
 from ads.networks import Network
 from ads.ops.backend import Tensor, jit, to_numpy
+from ads.ops.units import Units
 from ads.priors.base import Prior
 from ads.priors.network import NetworkPrior
 from ads.sampling.unconditional import draw_samples, sampling_levels
@@ -23,7 +24,6 @@ from ads.training.denoising import Denoising
 from ads.training.fit import Progress, fit
 from ads.training.recipe import Recipe, make_recipe
 from ads.training.train import finished, identity_of, new_network, saving, with_budget
-from ads.units import Units
 
 TEACHER_STEPS = 16
 # A prior takes one noise level a call, so this many signals of a batch share theirs.

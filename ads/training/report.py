@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ads.plots import as_rgb, show
+from ads.io.plots import as_rgb, show
+from ads.ops.units import as_complex
 from ads.priors.base import Prior
 from ads.sampling.unconditional import draw_samples
-from ads.units import as_complex
 
 
 def training_figure(prior: Prior) -> Figure:

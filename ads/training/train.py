@@ -12,9 +12,9 @@ import numpy as np
 from ads.errors import require
 from ads.io.archive import read_archive
 from ads.io.atomic import check_new
+from ads.io.prior_file import save_prior
 from ads.networks import Network, build_network
 from ads.priors.base import Prior
-from ads.priors.file import save_prior
 from ads.priors.mixture import MixturePrior
 from ads.priors.network import NetworkPrior
 from ads.priors.statistics import Statistics

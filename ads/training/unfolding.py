@@ -9,18 +9,18 @@ import numpy as np
 from keras import ops
 from tqdm import tqdm
 
+from ads.acquire.inputs import InputRange, as_stack
+from ads.acquire.plan import Plan, make_plan
+from ads.acquire.simulation import observe, run
 from ads.errors import require
-from ads.inputs import InputRange, as_stack
 from ads.io.atomic import check_new
+from ads.io.settings_file import write_settings
 from ads.loop import Loop
 from ads.metrics import mae
 from ads.ops.backend import Tensor, to_numpy, vjp
-from ads.plan import Plan, make_plan
 from ads.priors.base import Prior
-from ads.sampling.file import write_settings
 from ads.sampling.guidance import Model, Tick, gaussian
 from ads.sensing import Measured
-from ads.simulation import observe, run
 
 BATCH_PIXELS = 2**13
 MOST_HELD_OUT = 64

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ads.acquire.inputs import InputRange, as_stack
+from ads.acquire.plan import make_plan
+from ads.acquire.result import Result
+from ads.acquire.simulation import run
 from ads.errors import require
-from ads.inputs import InputRange, as_stack
 from ads.metrics import mean_and_error, quality
-from ads.plan import make_plan
 from ads.priors.base import Prior
-from ads.result import Result
 from ads.sensing import Sensor
-from ads.simulation import run
 from ads.tasks.greedy import MOST_EXAMPLES, greedy_order
 from ads.training.data import held_out_by
 
@@ -78,8 +78,8 @@ class Comparison:
         return rows
 
     def _repr_png_(self) -> bytes:
-        from ads.plots import as_png
-        from ads.tasks.comparison.report import error_figure
+        from ads.cli.files.compare import error_figure
+        from ads.io.plots import as_png
 
         return as_png(error_figure(self))
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from ads.animation import PANEL, heat, write_gif
 from ads.errors import require
-from ads.plots import as_rgb, display_range, show
+from ads.io.plots import as_rgb, display_range, show
 from ads.sensing import Cells
 from ads.tasks.discovery.search import SearchResult
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ads.acquisition import Acquisition, Request
+from ads.acquire.acquisition import Acquisition, Request
+from ads.acquire.result import Result
 from ads.errors import lookup, require
 from ads.fields import convert
 from ads.ops.backend import to_numpy
 from ads.policies import Belief, Policy
 from ads.priors.base import Prior
-from ads.result import Result
 from ads.sensing import Cells
 from ads.tasks.discovery import published
 from ads.tasks.discovery.evidence import Appraisal, Evidence, Strategy
@@ -49,7 +49,7 @@ class SearchResult(Result):
     appraisals: Sequence[Appraisal] = ()
 
     def _repr_png_(self) -> bytes:
-        from ads.plots import as_png
+        from ads.io.plots import as_png
         from ads.tasks.discovery.pictures import search_figure
 
         return as_png(search_figure(self))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ads.acquire.inputs import InputRange, as_stack, numeric
+from ads.acquire.simulation import seeds_for
 from ads.errors import require
-from ads.inputs import InputRange, as_stack, numeric
 from ads.ops.image import resize
 from ads.priors.base import Prior
-from ads.simulation import seeds_for
 from ads.tasks.discovery.evidence import Appraisal, Evidence, Strategy
 from ads.tasks.discovery.reward import RewardModel
 from ads.tasks.discovery.search import Discovery, SearchResult

@@ -9,16 +9,16 @@ import numpy as np
 from scipy import fft, ndimage
 from scipy.signal.windows import tukey
 
+from ads.acquire.inputs import numeric
 from ads.errors import lookup, require
 from ads.fields import convert
-from ads.inputs import numeric
-from ads.loading import load_prior
+from ads.io.loading import load_prior
+from ads.io.settings_file import with_file
+from ads.ops.units import check_finite, joined_pairs
 from ads.priors.base import Prior
 from ads.priors.sparse import SparsePrior
-from ads.sampling.file import with_file
 from ads.sampling.settings import Settings
 from ads.tasks.separation import Separation, separate
-from ads.units import check_finite, joined_pairs
 
 SAMPLES = (64, 4096)
 CHUNK = 1024
@@ -37,8 +37,8 @@ LEFTOVER = 2.0
 @dataclass(frozen=True, repr=False)
 class Mitigated(Separation):
     def _repr_png_(self) -> bytes:
-        from ads.plots import as_png
-        from ads.tasks.radar.files import before_and_after
+        from ads.cli.files.radar import before_and_after
+        from ads.io.plots import as_png
 
         return as_png(before_and_after(self))
 

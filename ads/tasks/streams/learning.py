@@ -7,18 +7,18 @@ import numpy as np
 from keras import ops
 from tqdm import tqdm
 
+from ads.acquire.inputs import InputRange, as_stack
 from ads.errors import require
-from ads.inputs import InputRange, as_stack
 from ads.networks.transition import ConvLSTM
 from ads.ops.backend import Tensor
 from ads.ops.image import resize
+from ads.ops.units import Units
 from ads.priors.base import Prior
 from ads.tasks.streams.stream import Stream
 from ads.tasks.streams.transition import Transition
 from ads.tasks.streams.warping import warped_clip
 from ads.training.fit import fit
 from ads.training.recipe import make_recipe
-from ads.units import Units
 
 CLIP, UNROLLED, CROP = 30, 6, 48
 

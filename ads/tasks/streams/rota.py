@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ads.plan import Plan
+from ads.acquire.plan import Plan
 from ads.policies import POLICIES, Belief, Design, FixedPolicy
 from ads.policies.choose import best, designed, spaced
 from ads.policies.fixed import equispaced

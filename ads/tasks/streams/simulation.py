@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ads.acquire.inputs import InputRange, as_stack
+from ads.acquire.result import Result
+from ads.acquire.simulation import NOISE_STREAM
 from ads.errors import InputError, require
-from ads.inputs import InputRange, as_stack
 from ads.io.video import as_grey
 from ads.ops.image import resize
-from ads.result import Result
-from ads.simulation import NOISE_STREAM
 from ads.tasks.streams.stream import Stream
 
 

@@ -9,25 +9,25 @@ import numpy as np
 from scipy import ndimage
 
 from ads import limits
-from ads.acquisition import Request, told_planes
+from ads.acquire.acquisition import Request, told_planes
+from ads.acquire.plan import make_plan
+from ads.acquire.result import Result
+from ads.acquire.uncertainty import error_bar
 from ads.errors import InputError, require
 from ads.fields import convert
+from ads.io.settings_file import with_file
 from ads.loop import Loop, State
 from ads.ops.backend import to_numpy
 from ads.ops.program import Stopwatch
-from ads.plan import make_plan
+from ads.ops.units import Units, checked_range
 from ads.policies import Belief
 from ads.priors.base import Prior
-from ads.result import Result
-from ads.sampling.file import with_file
 from ads.sampling.guidance import Particles
 from ads.sampling.sampler import Sampler
 from ads.sensing import Direct, Measured
 from ads.tasks.streams.rota import Rota
 from ads.tasks.streams.transition import Transition
 from ads.tasks.streams.warm import warm_settings, warm_start
-from ads.uncertainty import error_bar
-from ads.units import Units, checked_range
 
 PARTICLES = 2
 # A cut: the prediction misses by this many times its usual error, and by this share of the spread.

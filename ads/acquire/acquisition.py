@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from ads.acquire.inputs import numeric, told_range
+from ads.acquire.plan import checked_indices, make_plan
+from ads.acquire.reconstruction import frame, reconstruct
+from ads.acquire.result import Frame, Result
+from ads.acquire.snapshot import read_snapshot, write_snapshot
+from ads.acquire.stopping import checked_target, reached
 from ads.errors import InputError, reading, require
 from ads.fields import convert
-from ads.inputs import numeric, told_range
 from ads.loop import Loop
 from ads.ops.program import Stopwatch
-from ads.plan import checked_indices, make_plan
+from ads.ops.units import Range, checked_range
 from ads.priors.base import Prior
-from ads.reconstruction import frame, reconstruct
-from ads.result import Frame, Result
 from ads.sensing import Measured, Sensor
-from ads.snapshot import read_snapshot, write_snapshot
-from ads.stopping import checked_target, reached
-from ads.units import Range, checked_range
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from ads import limits
+from ads.acquire.inputs import as_stack
+from ads.acquire.result import Result
+from ads.acquire.simulation import run
 from ads.errors import require
 from ads.fields import convert
-from ads.inputs import as_stack
 from ads.io.read import read_source, stem
 from ads.io.results import costs, write_result
 from ads.io.source import Source
@@ -19,8 +21,6 @@ from ads.io.volumes import as_slices, write_fastmri, write_nifti
 from ads.metrics import quality, summarised
 from ads.ops.fourier import to_kspace
 from ads.priors.base import Prior
-from ads.result import Result
-from ads.simulation import run
 
 
 def read_images(
@@ -114,7 +114,7 @@ def save(
     write_result(folder, result.arrays(samples=False) | scores, summary)
     if result.history:
         from ads.animation import animate
-        from ads.plots import overview, save_figure
+        from ads.io.plots import overview, save_figure
 
         save_figure(overview(result, names if len(names) > 1 else ()), folder / "result.png")
         animate(result, folder / "acquisition.gif")

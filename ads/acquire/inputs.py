@@ -8,8 +8,8 @@ import numpy as np
 from ads import limits
 from ads.errors import InputError, require
 from ads.io.source import stacked_last
+from ads.ops.units import CONVENTIONS, Range, checked_range, extremes
 from ads.priors.base import Prior
-from ads.units import CONVENTIONS, Range, checked_range, extremes
 
 # Resampling and noise leave values a little outside their range.
 MARGIN = 0.25

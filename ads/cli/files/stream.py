@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ads.acquire.result import Result
 from ads.errors import InputError
+from ads.io.plots import overview, save_figure
 from ads.io.results import costs, write_result
 from ads.io.spool import PIECES, Spool
 from ads.io.video import Frames, write_clip
 from ads.metrics import mean_and_error, psnr
-from ads.plots import overview, save_figure
-from ads.result import Result
 from ads.tasks.streams.simulation import simulate
 from ads.tasks.streams.stream import Stream
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from ads.acquire.result import Frame
+from ads.acquire.uncertainty import error_bar
 from ads.errors import require
 from ads.loop import Loop, State
 from ads.ops.backend import Tensor, to_device, to_numpy
-from ads.result import Frame
+from ads.ops.units import Units
 from ads.sampling.guidance import Model
 from ads.sensing import Measured
-from ads.uncertainty import error_bar
-from ads.units import Units
 
 
 def reconstruct(loop: Loop, state: State) -> dict[str, np.ndarray]:

@@ -10,16 +10,16 @@ from ads import limits
 from ads.catalogue import PIPELINE_FILE, PRIOR_FILE, is_hub_name, locate_prior
 from ads.errors import reading, require
 from ads.fields import convert
+from ads.io.prior_file import read_prior
 from ads.ops.backend import Tensor, to_device, to_numpy
 from ads.ops.diffusion import cosine_levels
+from ads.ops.units import Units, checked_range
 from ads.priors.base import Prior
-from ads.priors.file import read_prior
 from ads.priors.function import FunctionPrior
 from ads.priors.latent import LatentPrior
 from ads.priors.network import NetworkPrior
 from ads.priors.statistics import Statistics
 from ads.sampling.unconditional import draw_samples, with_own_statistics
-from ads.units import Units, checked_range
 
 EXAMPLE_SIZE = 64
 BYTES = [0, 255]
@@ -32,12 +32,12 @@ def load_prior(source: str | Path, size: int | Sequence[int] = EXAMPLE_SIZE) -> 
     the .weights.h5 file of the Keras DDIM example, which alone does not tell its images' `size`.
     """
     if is_hub_name(source):
-        from ads.priors.diffusers import download
+        from ads.io.diffusers import download
 
         return replace(load_prior(download(str(source))), name=str(source))
     path = locate_prior(source)
     if (path / PIPELINE_FILE).is_file():
-        from ads.priors.diffusers import read_diffusers
+        from ads.io.diffusers import read_diffusers
 
         with reading(path, "a diffusers pipeline"):
             prior = with_own_statistics(read_diffusers(path))
@@ -50,7 +50,7 @@ def load_prior(source: str | Path, size: int | Sequence[int] = EXAMPLE_SIZE) -> 
 
 
 def _import_keras_weights(path: Path, size: tuple[int, ...]) -> Prior:
-    from ads.priors.keras_weights import read_example_weights, read_run_folder
+    from ads.io.keras_weights import read_example_weights, read_run_folder
 
     if path.is_dir():
         network, data = read_run_folder(path)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from ads.plan import Plan
+from ads.acquire.plan import Plan
 from ads.sensing import Sensor
 
 # A few particles give a rough variance at one pixel, so its neighbours' is pooled in.

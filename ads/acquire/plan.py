@@ -11,10 +11,10 @@ import numpy as np
 from ads import limits
 from ads.errors import require
 from ads.fields import convert
+from ads.io.settings_file import with_file
 from ads.policies import Policy, PolicyLike, make_policy
 from ads.policies.fixed import MaskPolicy
 from ads.priors.base import Prior
-from ads.sampling.file import with_file
 from ads.sampling.presets import completed, preset_settings
 from ads.sampling.settings import Settings
 from ads.sensing import Sensor, make_sensor

@@ -8,15 +8,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ads.errors import require
+from ads.io.plots import as_rgb, save_figure, show
 from ads.io.results import costs, write_result
 from ads.io.source import Source
 from ads.io.stacks import frames_first
 from ads.io.video import as_grey
 from ads.metrics import gcnr, summarised
-from ads.plots import as_rgb, save_figure, show
+from ads.ops.units import as_pairs, joined_pairs
 from ads.priors.base import Prior
 from ads.tasks.ultrasound.dehazing import Dehazed, dehaze
-from ads.units import as_pairs, joined_pairs
 
 MOST_ROWS = 4
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ads.cli.files.run import read_images
 from ads.io.results import costs, write_result
 from ads.io.source import Source
 from ads.metrics import summarised
 from ads.priors.base import Prior
 from ads.tasks.discovery.simulation import discover
-from ads.tasks.files import read_images
 
 
 def discover_files(
@@ -26,7 +26,7 @@ def discover_files(
     summary |= {"scenes_with_targets": len(judged), "carry": bool(options.get("carry"))}
     write_result(folder, result.arrays(samples=False), summary | costs(result, names))
     if result.history:
-        from ads.plots import save_figure
+        from ads.io.plots import save_figure
         from ads.tasks.discovery.pictures import animate_search, search_figure
 
         save_figure(search_figure(result), folder / "result.png")

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ads.io.atomic import atomic, write_text
+from ads.io.plots import as_png, as_rgb, display_range, measured_view, show
 from ads.io.results import costs, write_result
 from ads.metrics import mean_and_error
-from ads.plots import as_png, as_rgb, display_range, measured_view, show
 from ads.tasks.comparison.curves import Comparison
 
 EXAMPLES = 4

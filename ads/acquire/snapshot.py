@@ -9,15 +9,15 @@ import numpy as np
 
 from ads.errors import reading, require
 from ads.io.archive import prefixed, read_archive, section, write_archive
+from ads.io.prior_file import FLOAT_MOST, packed, unpacked
 from ads.loop import Loop, State
 from ads.ops.backend import to_numpy
+from ads.ops.units import Units, as_complex, as_pairs
 from ads.policies.fixed import MaskPolicy
 from ads.priors.base import Prior
-from ads.priors.file import FLOAT_MOST, packed, unpacked
 from ads.sampling.guidance import Particles
 from ads.sampling.settings import Settings
 from ads.sensing import Measured, MultiCoil
-from ads.units import Units, as_complex, as_pairs
 
 
 def write_snapshot(

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from ads.catalogue import SAMPLES
+from ads.cli.files.discover import discover_files
+from ads.cli.files.radar import mitigate_file
+from ads.cli.files.run import run_images, run_volumes
+from ads.io.loading import load_prior
 from ads.io.source import Source
-from ads.loading import load_prior
 from ads.sensing.phase import with_smooth_phase
-from ads.tasks.discovery.files import discover_files
-from ads.tasks.files import run_images, run_volumes
-from ads.tasks.radar.files import mitigate_file
 from ads.tasks.radar.fmcw import simulate
 
 

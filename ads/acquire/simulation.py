@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ads.acquire.inputs import InputRange, as_stack, numeric
+from ads.acquire.plan import Plan, make_plan
+from ads.acquire.reconstruction import frame, reconstruct
+from ads.acquire.result import Frame, Result
+from ads.acquire.stopping import checked_target, reached
 from ads.errors import require
-from ads.inputs import InputRange, as_stack, numeric
 from ads.loop import Loop
 from ads.ops.batching import batch_size_for, batches, side_by_side, threads_for
 from ads.ops.fourier import to_image
 from ads.ops.image import resize
 from ads.ops.program import Stopwatch
-from ads.plan import Plan, make_plan
 from ads.policies import POLICIES
 from ads.policies.fixed import MaskPolicy
 from ads.priors.base import Prior
-from ads.reconstruction import frame, reconstruct
-from ads.result import Frame, Result
 from ads.sensing import Sensor
 from ads.sensing.kspace import acquired_patterns
-from ads.stopping import checked_target, reached
 
 NOISE_STREAM = 2**31 + 1
 

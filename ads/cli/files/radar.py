@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ads.errors import require
+from ads.io.plots import save_figure
 from ads.io.results import costs, write_result
 from ads.io.source import Source
-from ads.plots import save_figure
 from ads.priors.base import Prior
 from ads.tasks.radar.mitigation import as_chirps, remove_interference
 from ads.tasks.radar.spectra import decibels, range_doppler, range_profiles

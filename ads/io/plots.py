@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ads.acquire.result import Result
 from ads.io.atomic import atomic
-from ads.result import Result
-from ads.units import Range
+from ads.ops.units import Range
 
 MOST_ROWS = 8
 UNMEASURED = np.array([0.16, 0.27, 0.45])

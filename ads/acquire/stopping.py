@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ads.acquire.reconstruction import reconstruct
 from ads.errors import require
 from ads.fields import convert
 from ads.loop import Loop, State
-from ads.reconstruction import reconstruct
 
 
 def checked_target(stop_at: float | None) -> float | None:

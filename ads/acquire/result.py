@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ads.errors import require
-from ads.units import Range
+from ads.ops.units import Range
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,6 @@ class Result:
         return f"Result(mean={self.mean.shape}, measured={self.order.shape[-1]})"
 
     def _repr_png_(self) -> bytes:
-        from ads.plots import as_png, overview
+        from ads.io.plots import as_png, overview
 
         return as_png(overview(self))

@@ -1,0 +1,1 @@
+"""From options and arrays to a result: the plan, `run` and `Acquisition`."""
