@@ -5,7 +5,7 @@ import numpy as np
 from ads.errors import InputError
 from ads.ops.fourier import to_image
 from ads.ops.units import brightness
-from ads.sensing.coils import estimate_maps
+from ads.sensing.mri.calibration import estimate_maps
 
 
 def zero_filled(kspace: np.ndarray, mask: np.ndarray | bool = True) -> np.ndarray:

@@ -1,190 +1,96 @@
-"""The one loop: it steps the particles, asks for measurements and is told their values."""
+"""Active Diffusion Subsampling: Algorithm 1 of Nolan et al. (2025), with its line numbers.
 
-from collections.abc import Sequence
+Each method is a pure function of a state that keeps its shapes, so `jit`, `vmap` and `scan` accept
+it. The loop never holds a true signal: whoever drives it is asked for picks and tells their values.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import numpy as np
+from keras import ops
 
-from ads.acquire.plan import Plan, checked_indices
-from ads.errors import require
-from ads.fields import convert
-from ads.ops.backend import Tensor, to_device
-from ads.ops.units import Range, Units
-from ads.policies import Belief, Design, FixedPolicy
-from ads.policies.choose import designed, spaced
-from ads.sampling.guidance import Particles
-from ads.sampling.sampler import Sampler
-from ads.sampling.schedule import picks_due, picks_due_in_rounds
+from ads.ops.backend import Tensor
+from ads.ops.structure import Traced
+from ads.policies import Belief, Policy
+from ads.policies.choose import NO_PICK, Picker, flags
+from ads.sampling.sampler import Chain, Sampler
 from ads.sensing import Measured
 
-DESIGN_STREAM = 2**31
+
+class State(NamedTuple):
+    chain: Chain  # the particles x and their estimates
+    measured: Measured  # the values y and their mask
+    order: Tensor  # the actions A, (B, budget), padded with NO_PICK
+    memory: Tensor  # the policy's own
 
 
 @dataclass(frozen=True)
-class State:
-    """Where B acquisitions stand. `order` is (B, n); `tick` counts the steps taken.
+class Loop(Traced):
+    sampler: Sampler
+    policy: Policy
+    picker: Picker
+    due: Tensor  # the schedule S: how many candidates are measured before each step
+    available: Tensor  # (H, W): the entries that exist
 
-    `held` is the (B, H, W, K) values that were told before their units could be settled.
-    """
+    def run(self, state: State, instrument: Callable[[Tensor], Tensor], until: Tensor) -> State:
+        """The whole algorithm. Line 1 is the first `state`, and its `chain.estimate` the result."""
 
-    order: np.ndarray
-    measured: Measured
-    units: Units | None = None
-    particles: Particles | None = None
-    tick: int = 0
-    held: np.ndarray | None = None
+        def measure(state: State) -> State:
+            state, picks, _ = self.choose(state)  # 10-11
+            return self.record(state, picks, instrument(picks))  # 12-13
+
+        def turn(_: Tensor, state: State) -> State:
+            state = self.step(state)  # 3-8
+            return ops.cond(
+                ops.any(self.owed(state) > 0), lambda: measure(state), lambda: state
+            )  # 9
+
+        return ops.fori_loop(state.chain.step, until, turn, state)  # 2
+
+    def step(self, state: State) -> State:
+        """Lines 3 to 8: denoise each particle, take a reverse step, and guide it towards y."""
+        return state._replace(chain=self.sampler.step(state.chain, state.measured))
+
+    def choose(self, state: State) -> tuple[State, Tensor, Tensor]:
+        """Line 11: the (B, k) picks that are due, and the scores behind them."""
+        return self.pick(state, self.policy.scores(self.belief(state)))
+
+    def pick(self, state: State, answer: Tensor) -> tuple[State, Tensor, Tensor]:
+        scores, memory = answer if isinstance(answer, tuple) else (answer, state.memory)
+        scores = self.picker.smoothed(scores, free := self.free(state))
+        picks = self.picker.picks(scores, free, self.owed(state))
+        return state._replace(memory=memory), picks, scores
+
+    def record(self, state: State, picks: Tensor, values: Tensor) -> State:
+        """Lines 12 and 13. Of the (B, H, W, K) `values`, only the picks' entries are read."""
+        cells, measured = self.picker.cells, state.measured
+        new = ops.multiply(cells.spread(flags(picks, cells.count)), self.available)[
+            :, None, ..., None
+        ]
+        values = ops.where(new > 0, values[:, None], measured.values)
+        measured = measured._replace(values=values, mask=ops.maximum(measured.mask, new))
+        place = ops.arange(state.order.shape[1], dtype="int32") - _taken(state)[:, None]
+        joined = ops.take_along_axis(picks, ops.clip(place, 0, picks.shape[1] - 1), 1)
+        order = ops.where(ops.logical_and(place >= 0, place < picks.shape[1]), joined, state.order)
+        return state._replace(measured=measured, order=order)
+
+    def traced(self) -> "Loop":
+        """What is compiled of it: a policy that runs on the host is left out."""
+        return self if self.policy.traceable else replace(self, policy=Policy())
+
+    def belief(self, state: State) -> Belief:
+        chain, measured, order, memory = state
+        return Belief.of(self.sampler.model, chain, measured, order, self.free(state), memory)
+
+    def free(self, state: State) -> Tensor:
+        unmeasured = ops.subtract(self.available, state.measured.mask[:, 0, ..., 0])
+        return self.picker.cells.total(unmeasured) > 0
+
+    def owed(self, state: State) -> Tensor:
+        """(B,): how many picks must come before the next step."""
+        return ops.take(self.due, state.chain.step) - _taken(state)
 
 
-class Loop:
-    """Runs one plan on a batch of inputs, one a seed. It never holds a true signal.
-
-    Its methods take a `State` and return a new one, so a failed call changes nothing, and any
-    state can be finished early without disturbing the acquisition.
-    """
-
-    def __init__(
-        self, plan: Plan, seeds: Sequence[int], value_range: Range, start: Tensor = None
-    ) -> None:
-        self.plan, self.value_range, self.start = plan, value_range, start
-        self.seeds = [convert("the seed", seed, int) for seed in seeds]
-        require(min(self.seeds) >= 0, "the seed must not be negative")
-        self.sampler = Sampler(plan.prior, plan.sensor, plan.settings)
-        require(
-            start is None or np.shape(start) == self.sampler.shape,
-            f"the starting noise must have shape {self.sampler.shape}",
-        )
-        self.cells, self.channels = plan.sensor.cells, plan.sensor.channels(plan.shape)
-        self.allowed = plan.allowed
-        first = len(plan.initial)
-        if isinstance(plan.policy, FixedPolicy):
-            first = plan.budget
-        elif plan.sensor.is_complex:
-            require(first, "k-space needs an initial line, from which its scale is estimated")
-        spread = picks_due_in_rounds if plan.policy.fresh_samples else picks_due
-        self.due = spread(plan.settings, first, plan.budget)
-
-    def begin(self) -> State:
-        plane = (len(self.seeds), 1, *self.cells.shape)
-        depth = self.channels * (2 if self.plan.sensor.is_complex else 1)
-        sizes = (*plane, depth), (*plane, 1), (len(self.seeds), 1, 1, 1, 1)
-        measured = Measured(*(np.zeros(size, np.float32) for size in sizes))
-        return State(np.zeros((len(self.seeds), 0), np.int64), measured)
-
-    def ask(self, state: State) -> tuple[State, np.ndarray, np.ndarray | None]:
-        """Step until picks are due. Returns the state, the (B, k) picks and any scores.
-
-        The picks are in rising order, which is the order of their values under a mask.
-        """
-        taken = state.order.shape[1]
-        state = self.advance(state, int(np.searchsorted(self.due, taken, side="right")))
-        count, free = int(self.due[state.tick]) - taken, self.free(state)
-        count = 1 if self.plan.policy.learns else count
-        if state.particles is None:
-            return state, np.sort(self._opening(free, count)), None
-        belief = Belief(
-            self.sampler, state.particles, state.measured, state.order, self.plan.budget
-        )
-        scores = self.plan.policy.scores(belief)
-        return state, np.sort(spaced(scores, free, count, self.cells, self.plan.reach)), scores
-
-    def tell(self, state: State, picks: np.ndarray, planes: np.ndarray) -> State:
-        """Add the (B, k) `picks`. Of the (B, H, W, K) `planes`, only their entries are read."""
-        new = self.plan.mask(picks)
-        reported = np.where(new[..., None], planes, 0)
-        state = replace(state, order=np.concatenate([state.order, picks], 1))
-        if state.units is not None:
-            return self._recorded(state, reported, new)
-        state = replace(state, held=reported if state.held is None else state.held + reported)
-        # Scale and coil maps come from all the opening lines, however they are told.
-        waiting = self.plan.sensor.is_complex and state.order.shape[1] < self.due[0]
-        return state if waiting else self._calibrated(state)
-
-    def finish(self, state: State) -> State:
-        """Run to the end of the reverse process on what has been measured so far."""
-        steps = self.plan.settings.steps
-        state = state if state.held is None else self._calibrated(state)
-        return self.advance(state, (state.tick // steps + 1) * steps)
-
-    def free(self, state: State) -> np.ndarray:
-        free = np.tile(self.allowed, (len(self.seeds), 1))
-        np.put_along_axis(free, state.order, False, 1)
-        return free
-
-    def checked(self, state: State) -> State:
-        """`state`, if it is one that this loop could have reached."""
-        blank, batch, plane = self.begin().measured, len(self.seeds), self.cells.shape
-        noisy, measured = (batch, *self.sampler.shape), state.measured
-        clean, particles = (*noisy[:2], *self.plan.shape), state.particles
-        needed = [*zip(measured, (a.shape for a in blank[:3]), strict=False)]
-        optional = [(measured.floor, blank.noise.shape), (measured.maps, blank.values.shape)]
-        if particles:
-            needed += [(particles.noisy, noisy), (particles.estimate, clean)]
-            optional += [(particles.variance, clean)]
-        require(
-            all(
-                array is not None and array.shape == shape and np.isfinite(array).all()
-                for array, shape in needed + [pair for pair in optional if pair[0] is not None]
-            )
-            and all(array.dtype == np.float32 for array, _ in needed)
-            and (state.held is None or state.held.shape == (batch, *plane, self.channels))
-            and state.order.shape[:-1] == (batch,)
-            and state.order.dtype.kind == "i"
-            and (state.units is not None or state.held is not None or not state.order.size)
-            and (particles is None) == (state.tick == 0)
-            and 0 <= state.tick < len(self.due),
-            "the saved state does not fit its own settings; the file is damaged",
-        )
-        checked_indices(state.order.ravel(), self.allowed, self.plan.budget)
-        return state
-
-    def advance(self, state: State, until: int) -> State:
-        """Take the steps before number `until`. Each stage is a new reverse process."""
-        steps = self.plan.settings.steps
-        while state.tick < until:
-            stage, index = divmod(state.tick, steps)
-            last = min(until - stage * steps, steps)
-            if index and state.particles:
-                noisy = state.particles.noisy
-            else:
-                noisy = self.sampler.start(self.seeds, stage, self.start)
-            particles = self.sampler.run(
-                state.measured, self.seeds, stage, noisy, range(index, last)
-            )
-            state = replace(state, particles=particles, tick=stage * steps + last)
-        return state
-
-    def _recorded(self, state: State, reported: np.ndarray, mask: np.ndarray) -> State:
-        assert state.units is not None
-        measured, where = state.measured, mask[:, None, :, :, None]
-        values = self.plan.sensor.to_prior(reported, state.units, self.plan.prior)[:, None]
-        values = np.where(where, values, measured.values)
-        require(np.abs(values).max() < 1e6, "a value is far outside the range of the others")
-        mask = np.maximum(measured.mask, where)
-        return replace(state, measured=measured._replace(values=values, mask=mask))
-
-    def _calibrated(self, state: State) -> State:
-        assert state.held is not None
-        plan, measured, mask = self.plan, state.measured, self.plan.mask(state.order)
-        units, maps, seen = plan.sensor.calibrate(state.held, mask, plan.prior, self.value_range)
-        # Complex noise is shared between the real and the imaginary part.
-        share, each = np.sqrt(0.5 if units.is_complex else 1), (-1, 1, 1, 1, 1)
-        noise = measured.noise + share * np.reshape(plan.noise / np.abs(units.scale), each)
-        floor = None
-        if seen is not None:
-            floor = np.sqrt(np.maximum((share * seen.reshape(each)) ** 2 - noise**2, 0)).astype("f")
-        maps = to_device(maps, split=True)
-        measured = measured._replace(noise=noise.astype("f"), maps=maps, floor=floor)
-        ready = replace(state, measured=measured, units=units, held=None)
-        return self._recorded(ready, state.held, mask)
-
-    def _opening(self, free: np.ndarray, count: int) -> np.ndarray:
-        """The picks that precede the first step: the initial cells, then any fixed design."""
-        plan, rows = self.plan, []
-        for seed, left in zip(self.seeds, free, strict=True):
-            picks = plan.initial[left[plan.initial]][:count]
-            if isinstance(plan.policy, FixedPolicy):
-                rng = np.random.default_rng([seed, DESIGN_STREAM])
-                design = Design(plan.sensor, self.sampler.model.statistics, left, count, rng)
-                picks = designed(plan.policy.priorities, design, picks)
-            rows.append(picks)
-        return np.stack(rows)
+def _taken(state: State) -> Tensor:
+    return ops.sum(ops.cast(state.order != NO_PICK, "int32"), 1)

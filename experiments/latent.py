@@ -63,22 +63,18 @@ def latent_digits(images: np.ndarray, steps: int) -> Any:
             ops.tanh(decoder(ops.reshape(code, (-1, CODES))) - 1), (-1, SIDE, SIDE, 1)
         )
 
-    def loss(x: Any, noise: Any) -> Any:
+    def loss(x: Any, draws: Any) -> Any:
         mean, log_std = moments(x)
-        misfit = ops.sum((decode(mean + ops.exp(log_std) * noise) - x) ** 2, (1, 2, 3)) / BLUR**2
+        code = mean + ops.exp(log_std) * draws.normal(mean.shape)
+        misfit = ops.sum((decode(code) - x) ** 2, (1, 2, 3)) / BLUR**2
         return (misfit + ops.sum(mean**2 + ops.exp(2 * log_std) - 2 * log_std, (1, 2, 3))) / SIDE**2
-
-    def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        return signals[rng.integers(len(signals), size=128)], rng.standard_normal(
-            (128, 1, CODES, 1), "f"
-        )
 
     both = keras.Model([*encoder.inputs, *decoder.inputs], [*encoder.outputs, *decoder.outputs])
     fit(
         both,
         loss,
-        draw,
-        Recipe(optimizer="adamw", learning_rate=1e-3, steps=steps),
+        signals,
+        Recipe(optimizer="adamw", learning_rate=1e-3, batch=128, steps=steps),
         progress_bar=False,
     )
     examples = to_numpy(moments(signals[:20_000])[0])

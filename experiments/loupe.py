@@ -9,9 +9,11 @@ from keras import ops
 from ads.io.archive import prefixed, read_archive, section, write_archive
 from ads.networks import CompactUNet
 from ads.ops.backend import Tensor, jit, to_numpy
-from ads.ops.fourier import centred_fft2, to_image, to_kspace
+from ads.ops.fourier import centred_fft2, multiply, to_image, to_kspace
+from ads.ops.random import Draws
 from ads.ops.units import as_pairs, brightness
 from ads.sensing.phase import with_smooth_phase
+from ads.training.augment import crop
 from ads.training.fit import fit
 from ads.training.recipe import Recipe
 from experiments.evaluation import Row
@@ -21,6 +23,7 @@ from experiments.sweep import Arrays
 PROBABILITY_SLOPE, DRAW_SLOPE = 5.0, 12.0
 # The last part of training has the thresholded mask, so that the network knows it.
 RELAXED_SHARE = 0.4
+BATCH, BAND = 12, 32
 
 
 class Loupe(keras.Model):
@@ -60,34 +63,27 @@ def normalised(kspace: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def train_loupe(slices: np.ndarray, budget: int, steps: int, path: Path) -> None:
     """On (N, H, W) magnitudes with simulated phase."""
     model = Loupe(slices.shape[2], budget)
+    images = with_smooth_phase(slices)
+    images = as_pairs((images / normalised(to_kspace(images))[1])[..., None])
 
-    def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def error(batch: Tensor, draws: Draws, lines: Tensor) -> Tensor:
         # Rows are independent under line sampling, so a band of them is a cheaper example.
-        band = min(32, slices.shape[1])
-        images = with_smooth_phase(
-            slices[rng.integers(len(slices), size=12)], int(rng.integers(2**31))
-        )
-        scales = normalised(to_kspace(images))[1]
-        tops = rng.integers(slices.shape[1] - band + 1, size=len(images))
-        images = np.stack(
-            [x[top : top + band] for x, top in zip(images / scales, tops, strict=True)]
-        )
-        chance = rng.random((len(images), slices.shape[2]), np.float32)
-        return as_pairs(to_kspace(images)[..., None]), np.abs(images), chance
+        band, angle = crop(batch, (BAND,), draws), draws.uniform((BATCH, 1, 1, 1), -np.pi, np.pi)
+        band = multiply(band, ops.concatenate([ops.cos(angle), ops.sin(angle)], -1))
+        return ops.abs(model(centred_fft2(band), lines) - ops.sqrt(ops.sum(band**2, -1)))
 
-    def relaxed(kspace: Tensor, truth: Tensor, chance: Tensor) -> Tensor:
-        lines = ops.sigmoid(DRAW_SLOPE * (model.probabilities() - chance))
-        return ops.abs(model(kspace, lines) - truth)
+    def relaxed(batch: Tensor, draws: Draws) -> Tensor:
+        chance = draws.uniform((BATCH, slices.shape[2]))
+        return error(batch, draws, ops.sigmoid(DRAW_SLOPE * (model.probabilities() - chance)))
 
     first = max(round(RELAXED_SHARE * steps), 1)
-    fit(model, relaxed, draw, Recipe(steps=first))
-    lines = model.chosen()[None]
+    fit(model, relaxed, images, Recipe(batch=BATCH, steps=first))
+    lines, model.logits.trainable = model.chosen()[None], False
 
-    def fixed(kspace: Tensor, truth: Tensor, chance: Tensor) -> Tensor:
-        return ops.abs(model(kspace, ops.convert_to_tensor(lines)) - truth)
+    def fixed(batch: Tensor, draws: Draws) -> Tensor:
+        return error(batch, draws, ops.convert_to_tensor(lines))
 
-    model.logits.trainable = False
-    fit(model, fixed, draw, Recipe(steps=max(steps - first, 1), seed=1))
+    fit(model, fixed, images, Recipe(batch=BATCH, steps=max(steps - first, 1), seed=1))
     arrays = prefixed("weights", model.unet.arrays()) | {"lines": lines}
     write_archive(path, "checkpoint", arrays, {"identity": f"LOUPE, {steps} steps"})
 

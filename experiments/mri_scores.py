@@ -8,7 +8,6 @@ from scipy import ndimage
 
 from ads.acquire.plan import make_plan
 from ads.baselines import l1_wavelet, zero_filled
-from ads.loop import Loop
 from ads.metrics import psnr, ssim
 from experiments.evaluation import Row, costs, loaded
 from experiments.sweep import Arrays
@@ -74,8 +73,7 @@ def _classical(
     """The masks are the very ones that the sampler gets with this policy and these seeds."""
     shape = {"shape": kspace.shape[2:], "coils": kspace.shape[1]}
     plan = make_plan(loaded(row.prior), row.measure, row.budget, **shape, **row.options)
-    loop = Loop(plan, seeds, (0, 1))
-    masks = plan.mask(loop.ask(loop.begin())[1])
+    masks = plan.mask(np.stack([plan.opening(s, plan.allowed, plan.budget) for s in seeds]))
     return scored(
         kspace, np.stack([method(*pair) for pair in zip(kspace, masks, strict=True)]), masks
     )

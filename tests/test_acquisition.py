@@ -5,7 +5,7 @@ import pytest
 from keras import ops
 
 import ads
-from ads.policies import POLICIES
+from ads.policies.names import POLICIES
 from tests.conftest import gaussian_prior
 
 FEW = {"steps": 8}

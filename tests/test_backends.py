@@ -13,9 +13,11 @@ from ads.sensing.phase import with_smooth_phase
 digits, out = np.load(SAMPLES / "digits.npy"), {}
 mnist, few = ads.load_prior("mnist"), {"steps": 6, "particles": 2}
 for guidance in ("gaussian", "moment-matching", "ddrm"):
-    options = {"guidance": guidance, "iterations": 1, "policy": "random", **few}
+    options = {"guidance": guidance, "policy": "random", **few}
+    options |= {} if guidance == "ddrm" else {"iterations": 1}
     out[guidance] = ads.run(mnist, digits[:2], budget=200, **options).mean / 255
 out["order"] = ads.run(mnist, digits[0], "columns", 4, **few).order
+out["spaced"] = ads.run(mnist, digits[0], budget=10, **few).order
 out["search"] = ads.discover(mnist, digits[0], digits[0] > 127, 4, 5, policy="diffatd", **few).order
 coils = np.fft.fftshift(np.fft.fft2(with_smooth_phase(digits[[0, 0]])), (1, 2))[None]
 options = {"kspace": True, "iterations": 2, "policy": "low-to-high", **few}
@@ -100,4 +102,4 @@ def refusing(name, usual):
 for name in "array add sub mul truediv radd rsub rmul rtruediv matmul".split():
     setattr(torch.Tensor, f"__{name}__", refusing(name, getattr(torch.Tensor, f"__{name}__")))
 """
-    assert python("-c", guard + INFERENCE + "print(len(out))", KERAS_BACKEND="torch") == "9\n"
+    assert python("-c", guard + INFERENCE + "print(len(out))", KERAS_BACKEND="torch") == "10\n"

@@ -5,11 +5,15 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import ads
-from ads.policies import POLICIES, Design
-from ads.policies.choose import _peaks_first, best, spaced
+from ads.ops.backend import jit, to_device, to_numpy
+from ads.ops.filters import BANDED_SIDE, blurred, local_maxima
+from ads.policies import Design, fixed
+from ads.policies.choose import Picker
+from ads.policies.names import POLICIES
 from ads.priors.statistics import Statistics
 from ads.sampling.schedule import picks_due, picks_due_in_rounds
-from ads.sensing import Cells, make_sensor
+from ads.sensing import Cells
+from ads.sensing.measures import make_sensor
 from ads.tasks.greedy import greedy_order
 from tests.conftest import gaussian_prior
 
@@ -18,7 +22,7 @@ def designed(policy, measure, shape, count, statistics=None, seed=0):
     sensor = make_sensor(measure, shape)
     free = np.ones(sensor.cells.count, bool)
     design = Design(sensor, statistics, free, count, np.random.default_rng(seed))
-    return sorted(best(POLICIES[policy].priorities(design)[None], free[None], count)[0])
+    return sorted(fixed.designed(POLICIES[policy].priorities, design))
 
 
 @given(st.integers(2, 60), st.integers(1, 700), st.floats(0, 1), st.floats(0, 1), st.floats(0, 1))
@@ -31,18 +35,31 @@ def test_schedules_spend_the_budget_exactly(steps, budget, share, a, b):
         assert due[0] == start and due[-1] == budget and (np.diff(due) >= 0).all()
 
 
-@given(st.integers(1, 150), st.floats(0, 4), st.integers(0, 99), st.booleans())
-def test_picks_are_distinct_and_free(count, reach, seed, flat):
-    rng, cells = np.random.default_rng(seed), Cells((12, 20), (1, 1))
-    free = rng.permuted(np.tile(np.arange(240) < 150, (2, 1)), axis=1)
-    picks = spaced(rng.normal(size=(2, 240)) * (not flat), free, count, cells, reach)
-    assert np.take_along_axis(free, picks, 1).all()
-    assert [len(set(row)) for row in picks] == [count, count]
+@pytest.mark.parametrize(("most", "damping"), [(1, 2), (7, 0), (7, 1), (150, 3)])
+def test_picks_are_distinct_free_and_as_many_as_are_due(most, damping):
+    picker = jit(Picker(Cells((12, 20), (1, 1)), most, 0, damping).picks)
+
+    @given(st.integers(0, most), st.integers(0, 99), st.booleans())
+    def check(count, seed, flat):
+        rng = np.random.default_rng(seed)
+        free = rng.permuted(np.tile(np.arange(240) < 150, (2, 1)), axis=1)
+        scores = rng.normal(size=(2, 240)).astype("f") * (not flat)
+        picks = to_numpy(picker(scores, free, np.int32(count)))
+        assert (
+            np.take_along_axis(free, picks[:, :count], 1).all() and (picks[:, count:] == -1).all()
+        )
+        assert (np.diff(picks[:, :count]) > 0).all()
+        if not damping and not flat:
+            best = np.argsort(-np.where(free, scores, -np.inf))[:, :count]
+            np.testing.assert_array_equal(picks[:, :count], np.sort(best))
+
+    check()
 
 
 def test_damping_sends_the_second_pick_to_the_second_peak():
-    scores, free = np.array([[0, 9, 10, 9, 0, 0, 0, 0, 6, 0.0]]), np.ones((1, 10), bool)
-    assert spaced(scores, free, 2, Cells((1, 10), (1, 1)), 1.5).tolist() == [[2, 8]]
+    scores, free = np.float32([[0, 9, 10, 9, 0, 0, 0, 0, 6, 0]]), np.ones((1, 10), bool)
+    picker = jit(Picker(Cells((1, 10), (1, 1)), 2, 0, 1.5).picks)
+    assert to_numpy(picker(scores, free, np.int32(2))).tolist() == [[2, 8]]
 
 
 def test_fixed_designs():
@@ -69,18 +86,13 @@ def test_greedy_mask_takes_one_of_each_correlated_group(rng):
     assert (order % 6 // 2).tolist() == [1, 2, 0]
 
 
-@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 99))
-def test_peaks_are_scipys(height, width, seed):
-    planes = np.random.default_rng(seed).random((2, height, width), "f")
+@pytest.mark.parametrize("shape", [(1, 9), (7, 5), (BANDED_SIDE + 3, 20)])
+def test_the_filters_are_scipys(rng, shape):
+    planes = rng.random((2, *shape), "f")
     peaks = planes == ndimage.maximum_filter(planes, (1, 3, 3), mode="constant")
-    np.testing.assert_array_equal(_peaks_first(planes).reshape(planes.shape) == planes, peaks)
-
-
-@given(st.integers(1, 40), st.integers(0, 99))
-def test_the_best_are_those_of_a_stable_sort(count, seed):
-    scores = np.random.default_rng(seed).integers(8, size=(2, 50))
-    picks = best(scores, np.ones(scores.shape, bool), count)
-    np.testing.assert_array_equal(picks, np.argsort(-scores, kind="stable")[:, :count])
+    np.testing.assert_array_equal(to_numpy(local_maxima(to_device(planes))), peaks)
+    expected = ndimage.gaussian_filter(planes, (0, 1.5, 2), mode="constant") * 2 * np.pi * 1.5 * 2
+    np.testing.assert_allclose(to_numpy(blurred(to_device(planes), (1.5, 2))), expected, rtol=2e-3)
 
 
 def test_a_large_greedy_mask_goes_where_signals_vary(echo, rng):

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from keras import ops
 
 import ads
 from ads.ops.backend import to_device, to_numpy
 from ads.ops.fourier import to_kspace
-from ads.sensing import Cells, Measured, make_sensor
-from ads.sensing.coils import estimate_maps, estimate_noise
+from ads.sensing import Cells, Measured
+from ads.sensing.measures import make_sensor
+from ads.sensing.mri.calibration import estimate_maps, estimate_noise
 
 
 def test_cells_of_a_plane_that_is_not_square():
@@ -32,7 +32,7 @@ def test_cells_tile_the_plane_once(height, width, a, b):
     ("measure", "coils"), [("pixels", 1), ("kspace-lines", 1), ("kspace-rows", 3)]
 )
 def test_adjoint(rng, measure, coils):
-    sensor = make_sensor(measure, (6, 5), coils)
+    sensor = make_sensor(measure, (6, 5), **{"coils": coils} if coils > 1 else {})
     x, y = (rng.normal(size=(1, 2, 6, 5, k)).astype("f") for k in (2, 2 * coils))
     maps = rng.normal(size=(1, 1, 6, 5, 2 * coils)).astype("f")
     _, forward, adjoint = sensor.linearised(x, maps)
@@ -59,32 +59,16 @@ def test_the_noise_floor_is_found_beside_a_subject(head, rng, rows):
     assert estimate_noise(clean, mask) < 1.5
 
 
-def test_sensors_share_programs_only_if_they_are_alike(mnist, digits):
-    class Shifted(ads.Sensor):
-        def __init__(self, shift):
-            super().__init__(ads.Cells((32, 32), (1, 1)))
-            self.shift = shift
-
-        def forward(self, x, maps=None):
-            return ops.roll(x, self.shift, axis=-2)
-
-    cells = ads.Cells((32, 32), (1, 1))
-    assert ads.Sensor(cells).program_key == ads.Sensor(cells).program_key
-    for shift in (0, 8):
-        result = ads.run(mnist, digits[0], Shifted(shift), 300, policy="random", steps=8)
-        assert np.abs(result.mean - result.target).mean() < 10
-
-
 @pytest.mark.parametrize("shape", [(6, 8), (5, 7)])
 @pytest.mark.parametrize("partial_echo", [False, True])
 def test_the_coils_shortcut_is_the_adjoint_after_the_forward(rng, shape, partial_echo):
     available = np.ones(shape, bool)
     available[0] = not partial_echo
-    sensor = make_sensor("kspace-lines", shape, 3, None).restricted_to(available)
+    sensor = make_sensor("kspace-lines", shape, coils=3).restricted_to(available)
     assert sensor.whole_columns != partial_echo
     x, maps = (rng.normal(size=(2, n, *shape, k)).astype("f") for n, k in ((2, 2), (1, 6)))
     mask = (sensor.cells.mask(np.array([[0, 3], [2, 3]])) & available)[:, None, ..., None]
-    x, measured = to_device((x, Measured(None, mask.astype("f"), None, maps)))
+    x, measured = to_device((x, Measured(None, mask.astype("f"), None, None, maps)))
     linear, adjoint = sensor.linearised(x, measured.maps)[1:]
     shortcut, plain = (
         sensor.normal_operator(measured, linear, adjoint),

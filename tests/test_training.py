@@ -10,11 +10,14 @@ import pytest
 import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import ads
 from ads.catalogue import installed_priors, locate_prior
 from ads.networks import build_network
-from ads.training import fit
+from ads.ops.backend import jit, to_device, to_numpy
+from ads.ops.random import Draws, key_of
+from ads.training import augment, fit
 from ads.training.hints import draw_masks
 from ads.training.recipe import make_recipe
 
@@ -108,11 +111,79 @@ def test_the_papers_networks_and_recipe():
 def test_training_masks_read_only_measured_values(digits, rng):
     images, variance = digits[..., None] / np.float32(255), np.ones((1, 1), "f")
     kinds = ["pixels", "columns", "boxes:4"]
-    masks = draw_masks(images, kinds, variance, np.random.default_rng(1))
+    draw = jit(lambda images, key: draw_masks(images, kinds, variance, Draws(key)))
+    masks = to_numpy(draw(images, key_of(1)))
     scrambled = np.where(masks, images, rng.random(images.shape, "f"))
-    np.testing.assert_array_equal(
-        draw_masks(scrambled, kinds, variance, np.random.default_rng(1)), masks
+    np.testing.assert_array_equal(to_numpy(draw(scrambled, key_of(1))), masks)
+    assert 0.01 < masks.mean() < 0.4
+
+
+def test_each_kind_of_hint_gets_its_share_of_a_small_batch():
+    kinds, images = ["none", "columns", "columns", "rows"], np.zeros((3, 8, 8, 1), "f")
+    draw = jit(lambda key: draw_masks(to_device(images), kinds, np.ones((1, 1), "f"), Draws(key)))
+    masks = np.concatenate([to_numpy(draw(key_of(seed)))[..., 0] for seed in range(200)])
+    columns, rows = ((np.ptp(masks.mean(axis), axis=1) == 1).mean() for axis in (1, 2))
+    assert columns == pytest.approx(2 * rows, rel=0.25) and 0.15 < rows < 0.27
+
+
+def test_warping_is_scipys(digits):
+    image, angle, zoom = ndimage.gaussian_filter(digits[0] / np.float32(255), 1), 0.4, 1.2
+    matrix = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) / zoom
+    expected = ndimage.affine_transform(image, matrix, (15, 17) - matrix @ (16, 16))
+    turned = jit(lambda x, angle: augment.warped(x, angle, (zoom, zoom), (16, 16), (15, 17)))
+    found = to_numpy(turned(image[None, ..., None], np.full((1, 1, 1, 1), angle, "f")))
+    np.testing.assert_allclose(found[0, ..., 0], expected, atol=0.02)
+
+
+def test_turns_and_crops_are_of_the_image_and_all_occur():
+    images = np.arange(9, dtype="f").reshape(1, 3, 3, 1).repeat(300, 0)
+
+    def drawn(change):
+        changed = to_numpy(jit(lambda x, key: change(x, Draws(key)))(images, key_of(0)))
+        return {tuple(image.ravel()) for image in changed}
+
+    square = images[0, ..., 0]
+    turns = {tuple(np.rot90(x, k).ravel()) for x in (square, square.T) for k in range(4)}
+    assert drawn(augment.turn) == turns
+    windows = {tuple(square[r : r + 2, c : c + 2].ravel()) for r in (0, 1) for c in (0, 1)}
+    assert drawn(lambda x, draws: augment.crop(x, (2, 2), draws)) == windows
+
+
+@pytest.mark.parametrize("name", ["mri", "sector"])
+def test_augmented_training_learns(digits, name):
+    prior = ads.train(
+        digits, augment=[name], size=16, crop=8, steps=40, calibrate=0, hints=(), **SMALL
     )
+    losses = prior.provenance["losses"]
+    assert prior.shape[2] == 1 + (name == "mri") and np.mean(losses[-10:]) < np.mean(losses[:10])
+
+
+def test_several_steps_a_call_and_data_in_turns(bars, monkeypatch):
+    settings = SMALL | {"steps": 7, "hints": (), "calibrate": 0, "widths": (4,)}
+    monkeypatch.setattr(fit, "RESIDENT_VALUES", 3 * 16 * bars[0].size)
+    singly = ads.train(bars, **settings).provenance["losses"]
+    monkeypatch.setattr(fit, "ACCELERATOR_STEPS_A_CALL", 3)
+    monkeypatch.setattr(fit, "compiles_whole", lambda: True)
+    np.testing.assert_allclose(ads.train(bars, **settings).provenance["losses"], singly, rtol=1e-3)
+
+
+def test_a_checkpoint_notices_any_change_of_the_data(tmp_path, rng, monkeypatch):
+    signals, out = rng.integers(256, size=(600, 4, 4, 1), dtype="u1"), tmp_path / "p"
+    settings = {"widths": (2,), "steps": 1, "hints": (), "calibrate": 0, "validation": 10}
+    monkeypatch.setattr("ads.training.train.save_prior", None)  # as if killed at the very end
+    with pytest.raises(TypeError):
+        ads.train(signals, out, **settings)
+    signals[500, 1, 1] ^= 1
+    with pytest.raises(ads.InputError, match="other data"):
+        ads.train(signals, out, **settings)
+
+
+def test_many_channels_train_and_channels_first_are_asked_about(rng):
+    cubes, quick = rng.random((20, 6, 6, 7)), {"network": "mixture", "clusters": 1, "rank": 2}
+    assert ads.train(cubes, calibrate=0, **quick).shape == (6, 6, 7)
+    with pytest.raises(ads.InputError, match="channel_axis"):
+        ads.train(cubes[:, :3], **quick)
+    assert ads.train(cubes[:, :3], channel_axis=1, calibrate=0, **quick).shape == (6, 7, 3)
 
 
 @pytest.mark.parametrize("name", installed_priors())
@@ -171,8 +242,15 @@ def test_a_version_1_checkpoint_resumes(tmp_path):
     (tmp_path / "prior.safetensors.checkpoint").write_bytes(stored)
     with pytest.raises(ads.InputError, match="other data or settings"):
         ads.train(digits, out, **recipe | {"batch": 4})
-    resumed, whole = ads.train(digits, out, **recipe), ads.train(digits, **recipe)
-    np.testing.assert_allclose(resumed.provenance["losses"], whole.provenance["losses"], rtol=1e-3)
+    with safetensors.safe_open(tmp_path / "prior.safetensors.checkpoint", "numpy") as file:
+        before, kernel = (
+            json.loads(file.metadata()["ads"])["progress"],
+            file.get_tensor("current/0"),
+        )
+    resumed = ads.train(digits, out, **recipe)
+    losses = resumed.provenance["losses"]
+    assert len(losses) == 6 > before["steps"] and losses[: before["steps"]] == before["losses"]
+    np.testing.assert_allclose(to_numpy(resumed.variables[0].value), kernel, atol=0.01)
 
 
 def test_fine_tuning_on_dim_bytes_keeps_the_range(mnist, digits):

@@ -1,23 +1,33 @@
 """Everything about an acquisition that is settled before it starts."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ads import limits
+from ads.acquire.idle import refuse_idle
+from ads.acquire.presets import Preset, acquisition_presets, completed, resolved
 from ads.errors import require
 from ads.fields import convert
-from ads.io.settings_file import with_file
-from ads.policies import Policy, PolicyLike, make_policy
-from ads.policies.fixed import MaskPolicy
+from ads.io.loading import PriorLike, as_prior
+from ads.loop import Loop, State
+from ads.policies import Design, FixedPolicy, Policy
+from ads.policies.choose import NO_PICK, Picker
+from ads.policies.fixed import MaskPolicy, designed
+from ads.policies.names import PolicyLike, make_policy
 from ads.priors.base import Prior
-from ads.sampling.presets import completed, preset_settings
+from ads.priors.statistics import Statistics
+from ads.sampling.sampler import Chain, Sampler
+from ads.sampling.schedule import padded, picks_due, picks_due_in_rounds
 from ads.sampling.settings import Settings
-from ads.sensing import Sensor, make_sensor
+from ads.sensing import Measured, Sensor
+from ads.sensing.measures import sensor_for
+
+DESIGN_STREAM = 2**31
 
 
 @dataclass(frozen=True)
@@ -33,20 +43,63 @@ class Plan:
     initial: np.ndarray
     available: np.ndarray
     noise: float
+    start_noise: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return (*self.sensor.signal_shape(self.prior), self.prior.shape[2])
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return self.prior.statistics.resized(self.shape[:2])
+
+    @cached_property
+    def channels(self) -> int:
+        return self.sensor.channels(self.shape)
 
     @property
     def allowed(self) -> np.ndarray:
         """(candidates,): those that have an available entry."""
         return self.sensor.cells.total(self.available) > 0
 
-    @property
-    def reach(self) -> float:
-        """How far, in pixels, a pick damps the scores around it."""
-        return (self.settings.damping or 0) * self.policy.spaced
+    @cached_property
+    def due(self) -> np.ndarray:
+        """How many candidates are measured before each step."""
+        first = self.budget if isinstance(self.policy, FixedPolicy) else len(self.initial)
+        spread = picks_due_in_rounds if self.policy.fresh_samples else picks_due
+        return spread(self.settings, first, self.budget)
+
+    @cached_property
+    def loop(self) -> Loop:
+        policy, settings = self.policy, self.settings
+        more = {"restarts": policy.fresh_samples, "start_noise": self.start_noise}
+        sampler = Sampler.of(self.prior, self.sensor, settings, **more)
+        require(
+            self.start_noise is None or self.start_noise.shape == sampler.shape,
+            f"the starting noise must have shape {sampler.shape}",
+        )
+        most = 1 if policy.learns else max(int(np.diff(self.due).max()), 1)
+        widths = (getattr(settings, n) * (n in policy.reads) for n in ("smoothing", "damping"))
+        picker = Picker(self.sensor.cells, most, *widths)
+        due = padded(np.append(self.due, self.budget).astype(np.int32))
+        return Loop(sampler, policy.under(settings), picker, due, self.available.astype("f"))
+
+    def state(self, chain: Chain) -> State:
+        """The loop's state for a new chain, with nothing measured."""
+        count, cells = chain.key.shape[0], self.sensor.cells
+        values = np.zeros((count, *cells.shape, self.channels), np.float32)
+        nothing = Measured.of(values, np.zeros(values.shape[:3], bool))
+        memory = np.stack([np.asarray(self.policy.first_memory(cells), np.float32)] * count)
+        return State(chain, nothing, np.full((count, self.budget), NO_PICK, np.int32), memory)
+
+    def opening(self, seed: int, free: np.ndarray, count: int) -> np.ndarray:
+        """The picks that precede the first step: the initial cells, then any fixed design."""
+        picks = self.initial[free[self.initial]][:count]
+        if not isinstance(self.policy, FixedPolicy):
+            return picks
+        rng = np.random.default_rng([seed, DESIGN_STREAM])
+        design = Design(self.sensor, self.statistics, free, count, rng)
+        return designed(self.policy.priorities, design, picks)
 
     def mask(self, indices: np.ndarray) -> np.ndarray:
         return self.sensor.cells.mask(indices) & self.available
@@ -54,30 +107,36 @@ class Plan:
     def described(self) -> dict[str, Any]:
         names = {"prior": self.prior.name, "measure": self.measure, "policy": self.policy.name}
         amounts = {"budget": self.budget, "initial": self.initial.tolist(), "noise": self.noise}
-        return {**names, **amounts, "shape": list(self.shape[:2]), **asdict(self.settings)}
+        return {**names, **amounts, "shape": list(self.shape[:2]), **self.settings.described()}
 
 
 def make_plan(
-    prior: Prior,
+    prior: PriorLike,
     measure: str | Sensor = "pixels",
     budget: int | str | None = None,
     policy: PolicyLike = "entropy",
-    preset: str | Path | Settings = "fast",
+    preset: Preset = "fast",
     noise: float = 0.0,
     initial: int | Sequence[int] | None = None,
     available: np.ndarray | None = None,
     shape: Sequence[int] | None = None,
     coils: int = 1,
     coil_maps: np.ndarray | None = None,
+    start_noise: np.ndarray | None = None,
+    fast: Mapping[str, Any] | None = None,
     **changes: Any,
 ) -> Plan:
-    """Check the options that `run` and `Acquisition` share. docs/api.md explains each."""
-    require(isinstance(prior, Prior), "the first argument must be a prior; use ads.load_prior")
-    sensor = (
-        measure if isinstance(measure, Sensor) else _sensor(prior, measure, shape, coils, coil_maps)
-    )
-    cells, (preset, changes) = sensor.cells, with_file(preset, changes)
-    values = prod(cells.shape) * max(prior.shape[2], 2 * getattr(sensor, "coils", 0))
+    """Check the options that `run` and `Acquisition` share. docs/api.md explains each.
+
+    `fast` is the settings in which a task's `fast` preset differs.
+    """
+    prior, described = as_prior(prior), {}
+    if coils != 1 or coil_maps is not None:
+        described = {"coils": coils, "coil_maps": coil_maps}
+        shape = np.shape(coil_maps)[1:] if shape is None and coil_maps is not None else shape
+    sensor = sensor_for(prior, measure, shape, **described)
+    cells = sensor.cells
+    values = prod(cells.shape) * sensor.channels((*sensor.signal_shape(prior), prior.shape[2]))
     # Checked now as well, because choosing the settings takes memory at this size.
     limits.check_particles(convert("particles", changes.get("particles") or 1, int), values)
     available = np.ones(cells.shape, bool) if available is None else np.asarray(available) != 0
@@ -94,18 +153,28 @@ def make_plan(
     noise = convert("noise", noise, float)
     require(noise >= 0, "noise is a standard deviation, and must not be negative")
 
-    settings = (
-        preset if isinstance(preset, Settings) else preset_settings(preset, prior, sensor, count)
-    )
-    settings = completed(settings.changed(changes), prior, sensor, count)
+    settings = resolved(acquisition_presets(prior, sensor, count, fast or {}), preset, changes)
+    settings = completed(settings, prior, sensor, count, len(sensor.opening(count, free)))
     require(settings.steps >= 2, "steps must be 2 or more: picks come between steps")
     limits.check_particles(settings.particles, values)
-    if initial is None and preset == "paper" and sensor.is_complex and coils == 1:
-        below_centre = np.argsort(cells.distance_from_centre())[1]  # the paper's line 63
-        initial = [below_centre] if free[below_centre] else None
-    first = _initial(sensor.initial(count) if initial is None else initial, sensor, free, count)
+    if initial is None:
+        # The cosine schedule starts from pure noise, so it gains nothing from a long opening.
+        initial = sensor.opening(count, free, least=settings.schedule == "cosine").tolist()
+        initial = initial or int(prior.is_complex)
+    first = _initial(initial, sensor, free, count)
+    require(
+        len(first) or isinstance(chooser, FixedPolicy) or not prior.is_complex,
+        "a complex signal needs an initial measurement, from which its scale is estimated",
+    )
     name = measure if isinstance(measure, str) else "custom"
-    return Plan(prior, sensor, name, chooser, settings, count, first, available, noise)
+    given = None if start_noise is None else np.asarray(start_noise, np.float32)
+    return Plan(prior, sensor, name, chooser, settings, count, first, available, noise, given)
+
+
+def refuse_idle_in(plan: Plan, changes: dict[str, Any]) -> None:
+    single = np.diff(plan.due).max() <= 1
+    reasons = {"damping": "while each round makes one pick"} if single else {}
+    refuse_idle(changes, plan.settings, plan.policy, reasons)
 
 
 def checked_indices(indices: Any, free: np.ndarray, most: int) -> np.ndarray:
@@ -121,30 +190,6 @@ def checked_indices(indices: Any, free: np.ndarray, most: int) -> np.ndarray:
         require(0 <= index < len(free), f"candidate {index} is outside 0 to {len(free) - 1}")
         require(free[index], f"candidate {index} is already measured, or is not available")
     return indices.astype(np.int64)
-
-
-def _sensor(
-    prior: Prior, measure: str, shape: Sequence[int] | None, coils: int, maps: np.ndarray | None
-) -> Sensor:
-    if shape is None:
-        shape = prior.shape[:2] if maps is None else np.shape(maps)[1:]
-    plane = convert("shape", shape, tuple[int, ...])
-    require(len(plane) == 2, f"shape must be (height, width), not {plane}")
-    limits.check_signal_shape((*plane, convert("coils", coils, int)))
-    require(
-        plane == prior.shape[:2] or prior.any_size,
-        f"the prior {prior.name} works only at {prior.shape[0]}x{prior.shape[1]}",
-    )
-    sensor = make_sensor(measure, plane, coils, maps)
-    require(
-        prior.is_complex or not sensor.is_complex,
-        f"k-space needs a complex prior, such as brain-mri, and {prior.name} is real",
-    )
-    require(
-        sensor.is_complex or not prior.is_complex,
-        f"{prior.name} is a prior for complex images; measure kspace-lines or kspace-points",
-    )
-    return sensor
 
 
 def _budget(budget: int | str | None, candidates: int, free: int) -> int:
@@ -166,6 +211,5 @@ def _initial(
     if np.ndim(initial) == 0:
         count = convert("initial", initial, int)
         require(0 <= count <= budget, f"initial is {count}; it must be from 0 to the budget")
-        central = np.argsort(sensor.cells.distance_from_centre(), kind="stable")
-        return central[free[central]][:count]
+        return sensor.cells.central_first(free)[:count] if count else np.zeros(0, np.int64)
     return checked_indices(initial, free, budget)

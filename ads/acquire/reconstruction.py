@@ -2,52 +2,65 @@
 
 import numpy as np
 
+from ads.acquire.driver import Driver, Standing
 from ads.acquire.result import Frame
 from ads.acquire.uncertainty import error_bar
 from ads.errors import require
-from ads.loop import Loop, State
-from ads.ops.backend import Tensor, to_device, to_numpy
-from ads.ops.units import Units
-from ads.sampling.guidance import Model
+from ads.fields import convert
+from ads.loop import Loop
+from ads.ops.backend import Tensor, to_numpy
+from ads.ops.units import Range, Units
 from ads.sensing import Measured
 
 
-def reconstruct(loop: Loop, state: State) -> dict[str, np.ndarray]:
-    """The arrays of a `Result`, with a leading axis over the loop's inputs."""
-    assert state.particles is not None
-    units, program = _units(loop, state), loop.sampler.compiled(_settled)
-    samples, magnitudes = to_numpy(program(state.particles.estimate, state.measured))
+def reconstruct(driver: Driver, finished: Standing) -> dict[str, np.ndarray]:
+    """The arrays of a `Result`, with a leading axis over the inputs."""
+    plan, (chain, measured, *_), units = driver.plan, finished.state, finished.units
+    assert units is not None
+    samples, *magnitudes = to_numpy(driver.program(_shown)(chain.estimate, measured))
     require(np.isfinite(samples).all(), "the sampler diverged; lower weight or raise steps")
-    arrays = {"mask": loop.plan.mask(state.order), "order": state.order}
-    shown = samples if magnitudes is None else magnitudes[..., None]
-    std = error_bar(loop.plan, shown, to_numpy(state.particles.variance), state.order)
-    if state.measured.floor is not None:
-        std = np.sqrt(std**2 + to_numpy(to_device(state.measured).unseen_variance)[:, 0])
+    (shown, unseen), order = magnitudes or (samples, np.zeros((1,) * 5, "f")), finished.order
+    within = None if magnitudes else to_numpy(chain.variance)
+    std = np.sqrt(error_bar(plan, shown, within, order) ** 2 + unseen[:, 0])
     size = np.abs(units.scale)
-    arrays["std"] = (size * std).astype(np.float32)
+    arrays = {"mask": plan.mask(order), "order": order, "std": (size * std).astype(np.float32)}
     arrays["samples"] = np.moveaxis(units.to_data(np.moveaxis(samples, 1, 0)), 0, 1)
     arrays["mean"] = units.to_data(samples.mean(1))
-    if magnitudes is not None:
+    if magnitudes:
         arrays["magnitude"] = (size * shown.mean(1))[..., 0].astype(np.float32)
     return arrays
 
 
-def frame(loop: Loop, state: State, scores: np.ndarray | None) -> Frame:
+def frame(driver: Driver, standing: Standing, scores: Tensor, value_range: Range) -> Frame:
     """The first input, as it stands."""
-    assert state.particles is not None
-    mean = _units(loop, state).to_data(to_numpy(state.particles.estimate).mean(1))[0]
+    units, cells = standing.units or Units.of_range(value_range), driver.plan.sensor.cells
+    mean = units.to_data(to_numpy(standing.state.chain.estimate).mean(1))[0]
     if scores is not None:
-        scores = loop.cells.spread(np.where(loop.free(state)[0], scores[0], np.nan))
-    return Frame(mean, loop.plan.mask(state.order[0]), scores, state.order.shape[1])
+        scores = cells.spread(np.where(driver.free(standing)[0], to_numpy(scores)[0], np.nan))
+    return Frame(mean, driver.plan.mask(standing.order[0]), scores, standing.taken)
 
 
-def _units(loop: Loop, state: State) -> Units:
-    if state.units is not None:
-        return state.units
-    require(not loop.plan.sensor.is_complex, "k-space has no scale until a line is measured")
-    return Units.of_range(loop.value_range)
+def checked_target(stop_at: float | None) -> float | None:
+    target = convert("stop_at", stop_at, float | None)
+    require(target is None or target > 0, "stop_at is a deviation in the input's units, above 0")
+    return target
 
 
-def _settled(model: Model, estimate: Tensor, measured: Measured) -> tuple[Tensor, Tensor]:
-    samples = model.settle(estimate, measured)
-    return samples, model.sensor.magnitudes(samples, measured) if model.sensor.is_complex else None
+def reached(driver: Driver, standing: Standing, value_range: Range, target: float) -> int:
+    """0 if stopping one input now leaves a root-mean-square `std` within `target`.
+
+    Particles in mid-process agree more than finished ones, so the process is finished on the side.
+    If that was in vain, this returns the steps that it took.
+    """
+    finished = driver.finish(standing, value_range)
+    std = reconstruct(driver, finished)["std"].astype(np.float64)
+    return 0 if np.sqrt(np.mean(std**2)) <= target else finished.steps - standing.steps
+
+
+def _shown(loop: Loop, estimate: Tensor, measured: Measured) -> tuple[Tensor, ...]:
+    """The samples; and if they are complex, the sensor's `magnitudes`."""
+    model = loop.sampler.model
+    samples = model.projected(estimate, measured)
+    if not model.prior.is_complex:
+        return (samples,)
+    return samples, *model.sensor.magnitudes(samples, measured)

@@ -8,88 +8,101 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ads.acquire.driver import Driver, Standing
 from ads.acquire.inputs import InputRange, as_stack, numeric
-from ads.acquire.plan import Plan, make_plan
-from ads.acquire.reconstruction import frame, reconstruct
+from ads.acquire.plan import Plan, make_plan, refuse_idle_in
+from ads.acquire.presets import Preset
+from ads.acquire.reconstruction import checked_target, frame, reached, reconstruct
 from ads.acquire.result import Frame, Result
-from ads.acquire.stopping import checked_target, reached
 from ads.errors import require
-from ads.loop import Loop
+from ads.io.loading import PriorLike, as_prior
 from ads.ops.batching import batch_size_for, batches, side_by_side, threads_for
-from ads.ops.fourier import to_image
 from ads.ops.image import resize
 from ads.ops.program import Stopwatch
-from ads.policies import POLICIES
-from ads.policies.fixed import MaskPolicy
-from ads.priors.base import Prior
+from ads.ops.units import Range
+from ads.policies.choose import NO_PICK
+from ads.policies.names import PolicyLike
 from ads.sensing import Sensor
-from ads.sensing.kspace import acquired_patterns
+from ads.sensing.mri.scanner import alike_scans, as_scans
 
 NOISE_STREAM = 2**31 + 1
 
 
 def run(
-    prior: Prior,
+    prior: PriorLike,
     signals: Any,
     measure: str | Sensor = "pixels",
     budget: int | str | None = None,
     *,
+    policy: PolicyLike = "entropy",
+    preset: Preset = "fast",
+    guidance: Any = None,
+    noise: float = 0.0,
+    initial: int | Sequence[int] | None = None,
+    available: np.ndarray | None = None,
+    shape: Sequence[int] | None = None,
+    stop_at: float | None = None,
     seed: int | Sequence[int] = 0,
     value_range: Sequence[float] | None = None,
     kspace: bool = False,
+    coil_maps: np.ndarray | None = None,
+    start_noise: np.ndarray | None = None,
     record: bool = False,
     batch_size: int | None = None,
     progress: bool = False,
-    stop_at: float | None = None,
-    start_noise: np.ndarray | None = None,
-    **options: Any,
+    **settings: Any,
 ) -> Result:
     """Simulate an acquisition of one signal, or of each in a stack. docs/api.md has the options.
 
     With `kspace`, `signals` is centred k-space: (H, W), (N, H, W) or (N, coils, H, W).
     """
-    require(isinstance(prior, Prior), "the first argument must be a prior; use ads.load_prior")
-    stack, single = _as_kspace(signals) if kspace else as_stack(signals, prior)
+    prior = as_prior(prior)
+    stack, single = as_scans(numeric(signals, "k-space")) if kspace else as_stack(signals, prior)
     units = InputRange(stack, prior, value_range)
-    if prior.is_complex:
-        options = {"shape": stack.shape[1:3], "coils": stack.shape[3], **options}
-    groups = acquired_patterns(stack) if kspace else [(None, np.arange(len(stack)))]
-    plans = [make_plan(prior, measure, budget, **{"available": a, **options}) for a, _ in groups]
-    plan = plans[0]
-    require(plan.sensor.is_complex or not kspace, "k-space input needs a k-space measure")
+    given = {"initial": initial, "available": available, "shape": shape, "coil_maps": coil_maps}
+    given |= {"guidance": guidance, "start_noise": start_noise}
+    options = own_shape(stack, prior) | {k: v for k, v in given.items() if v is not None} | settings
+    groups = alike_scans(stack) if kspace else [({}, np.arange(len(stack)))]
+    plans = [
+        make_plan(prior, measure, budget, policy, preset, noise, **g | options) for g, _ in groups
+    ]
+    plan, seeds, stop_at = plans[0], seeds_for(seed, len(stack)), checked_target(stop_at)
+    refuse_idle_in(plan, settings)
     require(
-        not kspace or stack.shape[3] == plan.sensor.channels(plan.shape),
-        f"the k-space has {stack.shape[3]} coils, and the coil maps another number",
+        not kspace or (*plan.sensor.cells.shape, plan.channels // 2) == stack.shape[1:],
+        "k-space input needs a k-space measure, of its own shape and number of coils",
     )
-    seeds, stop_at = seeds_for(seed, len(stack)), checked_target(stop_at)
 
     pixels = plan.settings.particles * prod(plan.shape[:2]) * (stack.shape[3] if kspace else 1)
     size = 1 if stop_at else batch_size_for(pixels, len(stack), batch_size)
-    jobs = [
-        (p, which)
-        for p, (_, own) in zip(plans, groups, strict=True)
-        for which in batches(own, size)
-    ]
+    with Stopwatch() as watch:
+        drivers = zip(map(Driver, plans), groups, strict=True)
+        jobs = [(driver, which) for driver, (_, own) in drivers for which in batches(own, size)]
     arrays: dict[str, np.ndarray] = {}
     history: list[Frame] = []
-    ticks = 0
+    steps = 0
 
-    def acquired(job: tuple[Plan, np.ndarray]) -> tuple[Any, ...]:
-        plan, which = job
-        loop = Loop(plan, [seeds[i] for i in which], units.span, start_noise)
-        target, planes = observe(loop, stack[which], kspace)
-        frames = history if record and which[0] == 0 else None
-        batch, steps = _acquire(loop, planes, frames, stop_at)
-        return which, batch | {"target": target}, steps, planes[batch["mask"]]
+    def acquired(job: tuple[Driver, np.ndarray]) -> tuple[Any, ...]:
+        driver, which = job
+        standing = driver.begin([seeds[i] for i in which])
+        target, planes = observe(driver.plan, stack[which], standing.seeds, kspace)
+        frames, extra = history if record and which[0] == 0 else None, 0
+        if frames is None and stop_at is None:
+            standing = driver.simulate(standing, planes, units.span)
+        else:
+            standing, extra = _watched(driver, standing, planes, units.span, frames, stop_at)
+        batch = reconstruct(driver, standing) | {"target": target}
+        unused = [(0, 0), (0, plan.budget - standing.taken)]
+        batch["order"] = np.pad(batch["order"], unused, constant_values=NO_PICK)
+        return which, batch, standing.steps + extra, planes[batch["mask"]]
 
     # Users' own policies and sensors may keep state, so they are never called from two threads.
-    built_in = plan.policy in POLICIES.values() or isinstance(plan.policy, MaskPolicy)
-    threads = threads_for(pixels) if built_in and plan.measure != "custom" else 1
-    with Stopwatch() as watch, closing(side_by_side(acquired, jobs, threads)) as outcomes:
-        for which, batch, steps, seen in tqdm(
-            outcomes, total=len(jobs), unit="batch", disable=None if progress else True
-        ):
-            ticks += steps * len(set(which))
+    threads = threads_for(pixels) if plan.policy.traceable and plan.measure != "custom" else 1
+    with watch, closing(side_by_side(acquired, jobs, threads)) as outcomes:
+        if progress:
+            outcomes = tqdm(outcomes, total=len(jobs), unit="batch", disable=None)
+        for which, batch, taken, seen in outcomes:
+            steps += taken * len(set(which))
             for name, array in batch.items():
                 if name not in arrays:
                     arrays[name] = np.empty((len(stack), *array.shape[1:]), array.dtype)
@@ -98,14 +111,19 @@ def run(
     units.confirm()
     result = Result(
         **arrays,
-        value_range=None if prior.is_complex else units.span,
+        value_range=None if "magnitude" in arrays else units.span,
         history=history,
         settings=plan.described() | {"seed": np.asarray(seed).tolist(), "stop_at": stop_at},
-        network_calls=round(ticks / len(stack) * plan.settings.particles),
+        network_calls=round(steps / len(stack) * plan.settings.particles),
         seconds=watch.seconds,
         compile_seconds=watch.compiling,
     )
     return result[0] if single else result
+
+
+def own_shape(stack: np.ndarray, prior: Any) -> dict[str, Any]:
+    """Complex signals are never resized, so they give their `shape` option themselves."""
+    return {"shape": stack.shape[1:3]} if prior.is_complex else {}
 
 
 def seeds_for(seed: int | Sequence[int], count: int) -> list[int]:
@@ -115,61 +133,50 @@ def seeds_for(seed: int | Sequence[int], count: int) -> list[int]:
     return seeds
 
 
-def observe(loop: Loop, batch: np.ndarray, kspace: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """The target that a result is judged against, and all that the instrument could report."""
-    target, planes = _truth(loop.plan, batch, kspace)
-    return target, _with_noise(planes, loop)
+def observe(
+    plan: Plan, batch: np.ndarray, seeds: Sequence[int], reported: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The target that a result is judged against, and all that the instrument could report.
 
-
-def _acquire(
-    loop: Loop, planes: np.ndarray, history: list[Frame] | None, stop_at: float | None
-) -> tuple[dict[str, np.ndarray], int]:
-    """The arrays of a result, and the steps that it took."""
-    state, extra = loop.begin(), 0
-    while state.order.shape[1] < loop.plan.budget:
-        asked, picks, scores = loop.ask(state)
-        if history is not None and asked.particles is not None:
-            history.append(frame(loop, asked, scores))
-        state = loop.tell(asked, picks, planes)
-        if stop_at is not None and state.order.shape[1] < loop.plan.budget:
-            enough, steps = reached(loop, state, stop_at)
-            if enough:
-                break
-            extra += steps
-    state = loop.finish(state)
-    if history is not None:
-        history.append(frame(loop, state, None))
-    arrays = reconstruct(loop, state)
-    unused = loop.plan.budget - state.order.shape[1]
-    arrays["order"] = np.pad(state.order, [(0, 0), (0, unused)], constant_values=-1)
-    return arrays, state.tick + extra
-
-
-def _as_kspace(data: Any) -> tuple[np.ndarray, bool]:
-    array = numeric(data, "k-space")
-    require(array.dtype.kind == "c", "k-space must be complex; join its real and imaginary parts")
-    require(2 <= array.ndim <= 4, "k-space must be (H, W), (N, H, W) or (N, coils, H, W)")
-    if array.ndim == 4:
-        return np.moveaxis(array, 1, -1), False
-    return array.reshape(-1, *array.shape[-2:], 1), array.ndim == 2
-
-
-def _truth(plan: Plan, batch: np.ndarray, kspace: bool) -> tuple[np.ndarray, np.ndarray]:
-    if kspace:
-        images = to_image(batch, (1, 2))
-        return np.hypot.reduce(np.abs(images), -1, keepdims=True).astype(np.float32), batch
-    if plan.sensor.is_complex:
-        require(batch.shape[1:3] == plan.shape[:2], "a complex image must have the given shape")
+    `batch` is signals, unless it is what an instrument has `reported` already.
+    """
+    planes = batch
+    if not reported:
+        if plan.prior.is_complex:
+            require(batch.shape[1:3] == plan.shape[:2], "a complex image must have the given shape")
+            batch = batch.astype(np.complex64)
+        else:
+            batch = resize(batch.astype(np.float32), plan.shape[:2])
         planes = plan.sensor.simulate(batch)
-        return _truth(plan, planes, kspace=True)
-    target = resize(batch.astype(np.float32), plan.shape[:2])
-    return target, plan.sensor.simulate(target)
-
-
-def _with_noise(planes: np.ndarray, loop: Loop) -> np.ndarray:
-    if not loop.plan.noise:
-        return planes
-    rngs = (np.random.default_rng([seed, NOISE_STREAM]) for seed in loop.seeds)
+    target = plan.sensor.target(batch, planes).astype(np.float32)
+    if not plan.noise:
+        return target, planes
+    rngs = (np.random.default_rng([seed, NOISE_STREAM]) for seed in seeds)
     draws = np.stack([rng.standard_normal((2, *planes.shape[1:])) for rng in rngs], 1)
-    unit = (draws[0] + 1j * draws[1]) / np.sqrt(2) if planes.dtype.kind == "c" else draws[0]
-    return planes + loop.plan.noise * unit
+    unit = (draws[0] + 1j * draws[1]) / np.sqrt(2) if np.iscomplexobj(planes) else draws[0]
+    return target, planes + plan.noise * unit
+
+
+def _watched(
+    driver: Driver,
+    standing: Standing,
+    planes: np.ndarray,
+    span: Range,
+    history: list[Frame] | None,
+    stop_at: float | None,
+) -> tuple[Standing, int]:
+    """A round at a time, to record each or to stop early. Also gives the steps taken in vain."""
+    extra, budget = 0, driver.plan.budget
+    while standing.taken < budget:
+        asked, picks, scores = driver.ask(standing)
+        if history is not None and asked.steps:
+            history.append(frame(driver, asked, scores, span))
+        standing = driver.tell(asked, picks, planes, span)
+        if stop_at is not None and standing.taken < budget:
+            extra += (steps := reached(driver, standing, span, stop_at))
+            if not steps:
+                break
+    standing = driver.finish(standing, span)
+    if history is not None:
+        history.append(frame(driver, standing, None, span))
+    return standing, extra

@@ -1,67 +1,69 @@
 """The file of a saved acquisition: docs/formats.md describes it."""
 
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ads.acquire.driver import Standing
+from ads.acquire.plan import Plan, checked_indices
 from ads.errors import reading, require
 from ads.io.archive import prefixed, read_archive, section, write_archive
 from ads.io.prior_file import FLOAT_MOST, packed, unpacked
-from ads.loop import Loop, State
-from ads.ops.backend import to_numpy
-from ads.ops.units import Units, as_complex, as_pairs
+from ads.loop import State
+from ads.ops.backend import to_device, to_numpy
+from ads.ops.units import ComplexUnits, Units, as_complex, as_pairs
 from ads.policies.fixed import MaskPolicy
 from ads.priors.base import Prior
-from ads.sampling.guidance import Particles
 from ads.sampling.settings import Settings
-from ads.sensing import Measured, MultiCoil
+
+Arrays = dict[str, np.ndarray]
+Parts = TypeVar("Parts", bound=Any)
+DAMAGED = "the saved state does not fit its own settings; the file is damaged"
 
 
 def write_snapshot(
-    path: str | Path, loop: Loop, state: State, options: dict[str, Any], standing: dict[str, Any]
+    path: str | Path, plan: Plan, standing: Standing, options: dict[str, Any], turn: dict[str, Any]
 ) -> None:
-    plan, sensor, units = loop.plan, loop.plan.sensor, state.units
     if Path(path).exists():
         read_archive(path, "acquisition")  # replace only an earlier save, never another file
+    described, state = plan.described(), to_numpy(standing.state)
     names = ("measure", "policy", "budget", "initial", "noise", "shape")
-    described = plan.described()
-    options = options | {name: described[name] for name in names} | {"seed": loop.seeds[0]}
-    given = {"available": plan.available, "start_noise": loop.start}
+    options = options | {name: described[name] for name in names} | {"seed": standing.seeds[0]}
+    given: dict[str, Any] = {"available": plan.available, "start_noise": plan.start_noise}
     if isinstance(plan.policy, MaskPolicy):
         given["policy"] = plan.policy.chosen
-    if isinstance(sensor, MultiCoil):
-        options["coils"] = sensor.coils
-        given["coil_maps"] = None if sensor.maps is None else as_pairs(sensor.maps)
-    arrays = {"order": state.order} | prefixed("given", given)
-    arrays |= prefixed("measured", state.measured._asdict())
-    arrays |= prefixed("particles", state.particles._asdict() if state.particles else {})
-    if state.held is not None:
-        arrays["held"] = np.stack([state.held.real, state.held.imag])
+    for name, value in plan.sensor.options().items() if plan.measure != "custom" else ():
+        if isinstance(value, np.ndarray):
+            given[name] = as_pairs(np.moveaxis(value, 0, -1))
+        else:
+            options[name] = value
+    particles = {k: v for k, v in state.chain._asdict().items() if k not in ("key", "step")}
+    arrays = {"order": standing.order, "memory": state.memory} | prefixed("given", given)
+    arrays |= prefixed("measured", state.measured._asdict()) | prefixed("particles", particles)
+    if standing.held is not None:
+        arrays["held"] = np.stack([standing.held.real, standing.held.imag])
     # With its own copy of the prior, the file still resumes after that prior is trained again.
     inner = None
     with suppress(NotImplementedError):
         weights, inner = packed(plan.prior)
         arrays |= prefixed("prior", weights)
-    scale = complex(np.ravel(units.scale)[0]) if units else 0j
     header = {
         "prior": {"name": plan.prior.name, "fingerprint": plan.prior.fingerprint, "file": inner},
         "options": options,
-        "settings": asdict(plan.settings),
-        "units": units and [units.offset, scale.real, scale.imag, units.is_complex, units.gain],
-        "tick": state.tick,
-        "standing": standing,
+        "settings": plan.settings.described(),
+        "units": standing.units and _described(standing.units),
+        "tick": standing.steps,
+        "standing": turn,
     }
-    kept = {name: np.asarray(to_numpy(a)) for name, a in arrays.items() if a is not None}
-    write_archive(path, "acquisition", kept, header)
+    write_archive(path, "acquisition", {k: a for k, a in arrays.items() if a is not None}, header)
 
 
 def read_snapshot(
     path: str | Path, prior: Prior | None, own: dict[str, Any]
-) -> tuple[dict[str, Any], State, dict[str, Any]]:
-    """The options that rebuild the acquisition, its state, and what `standing` was saved."""
+) -> tuple[dict[str, Any], Arrays, dict[str, Any]]:
+    """The options that make the acquisition again, and the file's arrays and header."""
     arrays, header = read_archive(path, "acquisition")
     with reading(path, "a saved acquisition"):
         if prior is None:
@@ -70,30 +72,75 @@ def read_snapshot(
             prior.name = str(header["prior"]["name"])
         require(
             prior.fingerprint == header["prior"]["fingerprint"],
-            f"{path} was begun with other weights than {prior.name}'s; pass the same prior",
+            f"{path} was begun with other weights than {prior.name}'s; leave the prior out, "
+            "or pass the same one",
         )
-        options = header["options"] | section(arrays, "given") | own
-        for name in ("policy", "measure"):
-            custom = isinstance(options[name], str) and options[name] == "custom"
+        guidance = {"guidance": header["settings"]["guidance"]}
+        options = header["options"] | guidance | section(arrays, "given") | own
+        for name in ("policy", "measure", "guidance"):
+            custom = isinstance(options[name], str) and options[name] in ("custom", "task")
             require(not custom, f"{path} was begun with a {name} of your own; pass it as {name}=")
         if "given/coil_maps" in arrays:
             options["coil_maps"] = np.moveaxis(as_complex(arrays["given/coil_maps"]), -1, 0)
-        options |= {"prior": prior, "preset": Settings().changed(header["settings"])}
-        units, particles = None, section(arrays, "particles")
-        if header["units"]:
-            offset, real, imaginary, is_complex, gain = header["units"]
-            sizes = np.abs([complex(real, imaginary), gain, 1 + abs(offset)])
-            require(
-                ((sizes > 0) & (sizes < FLOAT_MOST)).all() and is_complex is prior.is_complex,
-                f"the units in {path} are damaged",
-            )
-            scale = np.full((1, 1, 1, 1), complex(real, imaginary)) if is_complex else float(real)
-            units = Units(float(offset), scale, is_complex, float(gain))
-        measured = Measured(**section(arrays, "measured"))
-        saved = Particles(**particles) if particles else None
-        standing = {
-            name: header["standing"][name] for name in ("pending", "stopped", "extra_steps")
-        }
-        held = arrays["held"][0] + 1j * arrays["held"][1] if "held" in arrays else None
-        state = State(arrays["order"], measured, units, saved, int(header["tick"]), held)
-        return options, state, standing
+        settings = Settings().changed(header["settings"])
+        return options | {"prior": prior, "preset": settings}, arrays, header
+
+
+def restored(plan: Plan, blank: Standing, arrays: Arrays, header: dict[str, Any]) -> Standing:
+    """The saved standing, if it is one that this plan could have reached.
+
+    Version 1 has no memory, and leaves out what was still blank.
+    """
+    chain, measured, order, memory = to_numpy(blank.state)
+    steps, taken, units = int(header["tick"]), arrays["order"], _units(header["units"], plan)
+    require(taken.shape[:-1] == (1,) and 0 <= steps < len(plan.due), DAMAGED)
+    order, count = order.copy(), taken.shape[1]
+    order[0, :count] = checked_indices(taken[0], plan.allowed, plan.budget)
+    if "measured/maps" in arrays and arrays["measured/maps"].shape == measured.values.shape:
+        measured = measured._replace(maps=measured.values)
+    state = State(
+        _filled(chain, section(arrays, "particles"))._replace(step=np.int32(steps)),
+        _filled(measured, section(arrays, "measured")),
+        order,
+        _fitting(arrays.get("memory", memory), memory),
+    )
+    held = arrays["held"][0] + 1j * arrays["held"][1] if "held" in arrays else None
+    if held is not None:
+        held = held if plan.prior.is_complex else held.real
+        pairs = as_pairs(held) if plan.prior.is_complex else held
+        require(pairs[:, None].shape == measured.values.shape and np.isfinite(pairs).all(), DAMAGED)
+    needed = ["measured/values", "measured/mask", "measured/noise"]
+    needed += ["particles/noisy", "particles/estimate"] * (steps > 0)
+    require(all(name in arrays for name in needed), DAMAGED)
+    require(units is not None or held is not None or not count, DAMAGED)
+    return Standing(to_device(state), blank.seeds, steps, count, units, held)
+
+
+def _filled(blank: Parts, saved: Arrays) -> Parts:
+    return blank._replace(**{name: _fitting(a, getattr(blank, name)) for name, a in saved.items()})
+
+
+def _fitting(saved: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    require(
+        saved.shape == blank.shape and saved.dtype == blank.dtype and np.isfinite(saved).all(),
+        DAMAGED,
+    )
+    return saved
+
+
+def _described(units: Units) -> list[Any]:
+    scale = complex(np.ravel(units.scale)[0])
+    paired = isinstance(units, ComplexUnits)
+    return [units.offset, scale.real, scale.imag, paired, getattr(units, "gain", 1.0)]
+
+
+def _units(described: list[Any] | None, plan: Plan) -> Units | None:
+    if not described:
+        return None
+    offset, real, imaginary, paired, gain = described
+    sizes = np.abs([complex(real, imaginary), gain, 1 + abs(offset)])
+    sound = ((sizes > 0) & (sizes < FLOAT_MOST)).all() and paired is plan.prior.is_complex
+    require(sound, "the saved units are damaged")
+    if paired:
+        return ComplexUnits(0.0, np.full((1, 1, 1, 1), complex(real, imaginary)), float(gain))
+    return Units(float(offset), float(real))

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import ndimage
 
 from ads.acquire.plan import Plan
-from ads.sensing import Sensor
 
 # A few particles give a rough variance at one pixel, so its neighbours' is pooled in.
 POOLING_PIXELS = 1.0
@@ -18,14 +17,14 @@ def error_bar(
 ) -> np.ndarray:
     """The (B, H, W, C) std of (B, P, H, W, C) samples, each with any variance `within` it.
 
-    The `fast` sampler's particles agree more than they should, by a factor that is measured when
-    a prior is trained. Other samplers get the plain deviation of their samples.
+    Sharpened particles agree more than they should, by a factor that is measured when a prior is
+    trained. Others get their plain deviation.
     """
     between = samples.var(1)
-    if plan.settings.guidance != "gaussian":
+    if not plan.settings.sharpened:
         return np.sqrt(between)
     open_ = np.ones((*between.shape[:3], 1), np.float32)
-    if plan.sensor.unitary and not plan.sensor.is_complex and not plan.noise:
+    if plan.sensor.direct and not plan.noise:
         open_[plan.mask(order)] = 0
 
     def pooled(planes: np.ndarray) -> np.ndarray:
@@ -35,14 +34,6 @@ def error_bar(
     if within is not None:
         variance += WITHIN_WEIGHT * within.mean(1)
     return open_ * np.sqrt(variance) * _factor(plan, order.shape[1] / plan.sensor.cells.count)
-
-
-def calibration_kind(sensor: Sensor) -> str:
-    if sensor.is_complex:
-        return "kspace"
-    return (
-        "pixels" if sensor.cells.size == (1, 1) else "lines" if 1 in sensor.cells.grid else "boxes"
-    )
 
 
 def foreground(truth: np.ndarray) -> np.ndarray:
@@ -61,7 +52,7 @@ def foreground(truth: np.ndarray) -> np.ndarray:
 
 
 def _factor(plan: Plan, share: float) -> float:
-    table, kind = plan.prior.calibration, calibration_kind(plan.sensor)
+    table, kind = plan.prior.calibration, plan.sensor.kind
     if f"{kind}_factors" not in table:
         return TYPICAL_FACTOR
     shares, factors = table[f"{kind}_shares"], table[f"{kind}_factors"]

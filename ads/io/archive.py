@@ -11,7 +11,7 @@ import safetensors.numpy
 from ads.errors import reading, require
 from ads.io.atomic import atomic
 
-VERSIONS = {"prior": 1, "checkpoint": 2, "acquisition": 1, "transition": 1}
+VERSIONS = {"prior": 1, "checkpoint": 3, "acquisition": 2, "transition": 1}
 
 
 def write_archive(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from ads import limits
-from ads.catalogue import PIPELINE_FILE, PRIOR_FILE, is_hub_name, locate_prior
+from ads.catalogue import PIPELINE_FILE, PRIOR_FILE, installed_priors, is_hub_name, locate_prior
 from ads.errors import reading, require
 from ads.fields import convert
 from ads.io.prior_file import read_prior
@@ -23,6 +24,25 @@ from ads.sampling.unconditional import draw_samples, with_own_statistics
 
 EXAMPLE_SIZE = 64
 BYTES = [0, 255]
+
+PriorLike = Prior | str | Path
+
+
+def as_prior(prior: PriorLike) -> Prior:
+    """A prior's name is as good as the prior."""
+    if isinstance(prior, str) and prior in installed_priors():
+        file = installed_priors()[prior]
+        return _installed(prior, file.stat().st_mtime_ns)
+    require(
+        isinstance(prior, PriorLike), "a prior must come first, or its name; see ads.load_prior"
+    )
+    return prior if isinstance(prior, Prior) else load_prior(prior)
+
+
+@lru_cache(16)
+def _installed(name: str, modified: int) -> Prior:
+    """The same object each time, so that its programs compile once."""
+    return load_prior(name)
 
 
 def load_prior(source: str | Path, size: int | Sequence[int] = EXAMPLE_SIZE) -> Prior:
@@ -82,7 +102,7 @@ def latent_prior(
     Both functions are in `keras.ops`, between (N, H, W, C) signals in [-1, 1] and (N, h, w, c)
     codes in the units that `codes` was trained on.
     """
-    units = Units.of_range(codes.value_range)
+    units = codes.units
 
     def decoded(code: Tensor) -> Tensor:
         return decode(units.offset + units.scale * code)

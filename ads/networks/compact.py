@@ -113,7 +113,7 @@ class CompactUNet(Network):
         x = through(self.bottom, x)
         for blocks, grow in zip(self.up[::-1], self.grow[::-1], strict=True):
             x = through(blocks, depth_to_space(grow(x), self.fold) + skips.pop())
-        return depth_to_space(self.head(x), self.fold)[:, :height, :width]
+        return depth_to_space(ops.cast(self.head(x), "float32"), self.fold)[:, :height, :width]
 
 
 def space_to_depth(x: Tensor, fold: tuple[int, int]) -> Tensor:

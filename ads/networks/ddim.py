@@ -46,7 +46,9 @@ class DDIMUNet(Network):
 
         def block(inputs: int, width: int) -> list[keras.Layer]:
             name = f"norm_{next(norms)}"
-            norm = keras.layers.BatchNormalization(center=False, scale=False, name=name)
+            norm = keras.layers.BatchNormalization(
+                center=False, scale=False, name=name, dtype="float32"
+            )
             norm.build((None, None, None, inputs))
             layers = [norm, conv(inputs, width, 3), conv(width, width, 3)]
             return layers if inputs == width else [*layers, conv(inputs, width, 1)]
@@ -86,13 +88,13 @@ class DDIMUNet(Network):
         def through(block: list[keras.Layer], x: Tensor) -> Tensor:
             norm, first, second, *shortcut = block
             change = second(ops.silu(first(norm(x, training=training))))
-            return change + (shortcut[0](x) if shortcut else x)
+            return ops.add(change, shortcut[0](x) if shortcut else x)
 
         height, width = x.shape[1:3]
         x = self.stem(pad_to_multiple(x, (2 ** len(self.down),) * 2))
         angles = ops.multiply(noise_variance, self.speeds)
         embedding = ops.concatenate([ops.sin(angles), ops.cos(angles)], -1)
-        x, skips = ops.concatenate([x, ops.zeros_like(x[..., :1]) + embedding], -1), []
+        x, skips = ops.concatenate([x, ops.add(ops.zeros_like(x[..., :1]), embedding)], -1), []
         for stage in self.down:
             for block in stage:
                 x = through(block, x)
@@ -104,4 +106,4 @@ class DDIMUNet(Network):
             x = ops.image.resize(x, skips[-1].shape[1:3], "bilinear", data_format="channels_last")
             for block in stage:
                 x = through(block, ops.concatenate([x, skips.pop()], -1))
-        return self.head(x)[:, :height, :width]
+        return ops.cast(self.head(x), "float32")[:, :height, :width]

@@ -8,6 +8,7 @@ from keras import ops
 
 from ads.errors import require
 from ads.ops.backend import Tensor, convolve, to_numpy
+from ads.ops.precision import CONVOLUTION_TYPE
 
 
 class Conv(keras.layers.Layer):
@@ -27,7 +28,7 @@ class Conv(keras.layers.Layer):
         gain: float = 1.0,
         strided: bool = False,
     ) -> None:
-        super().__init__(name=name)
+        super().__init__(name=name, dtype="float32")
         self.size, self.strided = size, strided
         fan_in = size[0] * size[1] * inputs
         start = rng.standard_normal((fan_in, outputs), np.float32) * np.float32(gain / fan_in**0.5)
@@ -42,7 +43,10 @@ class Conv(keras.layers.Layer):
 
     def __call__(self, x: Tensor) -> Tensor:
         # Keras's checks around `call` cost as much as a small convolution, and none applies here.
-        return convolve(x, self.kernel.value, self.bias.value, self.size, self.strided)
+        operands, dtype = (x, self.kernel.value, self.bias.value), CONVOLUTION_TYPE.get()
+        if dtype != "float32":
+            operands = tuple(ops.cast(operand, dtype) for operand in operands)
+        return convolve(*operands, self.size, self.strided)
 
 
 class Network(keras.Model):
@@ -51,7 +55,7 @@ class Network(keras.Model):
     conditional = False
 
     def __init__(self, settings: dict[str, Any], seed: int) -> None:
-        super().__init__(name=settings["kind"])
+        super().__init__(name=settings["kind"], dtype="float32")
         # A closure, as Keras would wrap a dictionary attribute in a tracker of its own.
         self.settings = lambda: dict(settings)
         self.rng = np.random.default_rng(seed)

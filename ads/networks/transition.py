@@ -30,11 +30,10 @@ class ConvLSTM(Network):
         seen = pad_to_multiple(ops.concatenate([frame, 8 * moved], -1), FOLD)
         features = self.stem(space_to_depth(seen, FOLD))
         hidden, cell = ops.split(memory, 2, axis=-1)
-        keep, take, show, new = ops.split(
-            self.gates(ops.concatenate([features, hidden], -1)), 4, -1
-        )
+        gates = ops.cast(self.gates(ops.concatenate([features, hidden], -1)), "float32")
+        keep, take, show, new = ops.split(gates, 4, -1)
         cell = ops.sigmoid(keep + 1) * cell + ops.sigmoid(take) * ops.tanh(new)
         hidden = ops.sigmoid(show) * ops.tanh(cell)
         change = self.head(ops.silu(self.mix(ops.concatenate([features, hidden], -1))))
         change = depth_to_space(change, FOLD)[:, : frame.shape[1], : frame.shape[2]]
-        return change / 8, ops.concatenate([hidden, cell], -1)
+        return ops.cast(change, "float32") / 8, ops.concatenate([hidden, cell], -1)

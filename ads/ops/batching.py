@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ads.errors import require
-from ads.ops.backend import backend_name, devices
+from ads.ops.backend import backend_name, devices, on_accelerator
 from ads.ops.program import THREAD
 
 Job = TypeVar("Job")
@@ -31,9 +31,10 @@ def threads_for(pixels: int) -> int:
 def batch_size_for(pixels: int, inputs: int, given: int | None = None) -> int:
     """For inputs of so many particle `pixels`. Powers of two mean that few sizes are compiled."""
     require(given is None or given >= 1, "batch_size must be 1 or more")
-    here = devices()
-    room = BATCH_PIXELS["cpu" if here[0].startswith("cpu") else "accelerator"]
+    here, room = devices(), BATCH_PIXELS["accelerator" if on_accelerator() else "cpu"]
     share = inputs / len(here) / threads_for(pixels)
+    if on_accelerator():
+        share = 2 ** np.ceil(np.log2(share))  # there, one padded batch is quicker than two
     each = 2 ** int(np.log2(max(min(room // pixels, share), 1)))
     return -(-min(given, inputs) // len(here)) * len(here) if given else each * len(here)
 

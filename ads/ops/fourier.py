@@ -34,9 +34,12 @@ def multiply(x: Tensor, y: Tensor, conjugate: bool = False) -> Tensor:
     return reshape(product, (*product.shape[:-2], -1))
 
 
-def stationary_filter(x: Tensor, gain: Tensor, colours: np.ndarray) -> Tensor:
-    """Scale each frequency of each decorrelated channel of (..., H, W, C) by the (H, W, C) gain."""
-    mixed = x.shape[-1] > 1 and not np.array_equal(colours, np.eye(len(colours)))
+def stationary_filter(x: Tensor, gain: Tensor, colours: Tensor) -> Tensor:
+    """Scale each frequency of each decorrelated channel of (..., H, W, C) by the (H, W, C) gain.
+
+    `colours` decorrelates the channels, and is None if they need none.
+    """
+    mixed = colours is not None
     planes = ops.moveaxis(ops.matmul(x, colours) if mixed else x, -1, -3)
     gain = ops.moveaxis(gain, -1, -3)
     # A real filter keeps real and imaginary parts apart, so one transform serves two particles.
@@ -44,7 +47,7 @@ def stationary_filter(x: Tensor, gain: Tensor, colours: np.ndarray) -> Tensor:
     real, imaginary = fft2(ops.split(planes, 2, 1) if paired else (planes, ops.zeros_like(planes)))
     filtered = fft2((real * gain, imaginary * gain), inverse=True)
     x = ops.moveaxis(ops.concatenate(filtered, 1) if paired else filtered[0], -3, -1)
-    return ops.matmul(x, colours.T.copy()) if mixed else x
+    return ops.matmul(x, ops.transpose(colours)) if mixed else x
 
 
 def to_kspace(images: np.ndarray, axes: tuple[int, ...] = (-2, -1)) -> np.ndarray:

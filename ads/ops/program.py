@@ -5,11 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
-from ads.ops.backend import each_array, jit, to_numpy
+from ads.ops.backend import each_array, jit, to_device, to_numpy
 
 _FIRST_CALLS = threading.RLock()
+# The least recently used comes first.
+_PROGRAMS: dict[Any, "Program"] = {}
+MOST_PROGRAMS = 256
 
 
 class _Thread(threading.local):
@@ -86,3 +90,22 @@ class Program:
                     THREAD.compiling += time.perf_counter() - start
                     self.seen.add(shapes)
         return self.function(*arguments)
+
+
+def compiled(method: Callable[..., Any], owner: Any, variables: Sequence[Any] = ()) -> Any:
+    """`partial(method, owner)`, compiled. Owners that differ only in their arrays share a program.
+
+    It works on a snapshot of `owner`, which later edits leave alone.
+    """
+    from ads.ops.structure import parted  # it loads Keras, which `ads --help` must not
+
+    structure, arrays = parted(owner)
+    with _FIRST_CALLS:
+        key = method, structure, tuple(map(id, variables))
+        program = _PROGRAMS.pop(key, None) or Program(
+            lambda arrays, *arguments: method(structure.build(arrays), *arguments), variables
+        )
+        _PROGRAMS[key] = program
+        if len(_PROGRAMS) > MOST_PROGRAMS:
+            del _PROGRAMS[next(iter(_PROGRAMS))]
+    return partial(program, to_device(tuple(arrays)))

@@ -14,29 +14,44 @@ CONVENTIONS: list[Range] = [(0.0, 1.0), (-1.0, 1.0), (0.0, 255.0)]
 
 @dataclass(frozen=True)
 class Units:
-    """data = offset + scale * signal. Complex data is (real, imaginary) channels to a prior.
+    """data = offset + scale * signal."""
+
+    offset: float
+    scale: Any
+
+    @staticmethod
+    def of_range(value_range: Sequence[float], is_complex: bool = False) -> "Units":
+        low, high = checked_range(value_range)
+        return ComplexUnits(0.0, high) if is_complex else Units((high + low) / 2, (high - low) / 2)
+
+    def to_prior(self, data: np.ndarray) -> np.ndarray:
+        return ((data - self.offset) / self.scale).astype(np.float32)
+
+    def to_data(self, signal: np.ndarray) -> np.ndarray:
+        return (self.offset + self.scale * signal).astype(np.float32)
+
+    def deviation(self, noise: Any) -> Any:
+        """What noise of this deviation in the data is in each of a prior's channels."""
+        return noise / np.abs(self.scale)
+
+
+@dataclass(frozen=True)
+class ComplexUnits(Units):
+    """Complex data is (real, imaginary) channels to a prior.
 
     `gain` is the instrument's own, which measurements carry and the reconstruction does not.
     """
 
-    offset: float
-    scale: Any
-    is_complex: bool = False
     gain: float = 1.0
 
-    @classmethod
-    def of_range(cls, value_range: Sequence[float], is_complex: bool = False) -> "Units":
-        low, high = checked_range(value_range)
-        return cls(0.0, high, True) if is_complex else cls((high + low) / 2, (high - low) / 2)
-
     def to_prior(self, data: np.ndarray) -> np.ndarray:
-        signal = (data - self.offset) / self.scale
-        return as_pairs(signal) if self.is_complex else signal.astype(np.float32)
+        return as_pairs(data / self.scale)
 
     def to_data(self, signal: np.ndarray) -> np.ndarray:
-        signal = as_complex(signal) if self.is_complex else signal
-        data = self.offset + self.scale / self.gain * signal
-        return data.astype(np.complex64 if self.is_complex else np.float32)
+        return (self.scale / self.gain * as_complex(signal)).astype(np.complex64)
+
+    def deviation(self, noise: Any) -> Any:
+        return np.sqrt(0.5) * super().deviation(noise)
 
 
 def as_pairs(values: np.ndarray) -> np.ndarray:
@@ -61,6 +76,13 @@ def brightness(magnitude: np.ndarray) -> float:
     peak = float(magnitude.max())
     power = (magnitude / peak) ** 2 if peak else np.ones(1)
     return peak * float(np.sqrt(np.sum(power**2) / np.sum(power)))
+
+
+def turned_scale(size: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(B, 1, 1, 1): the phase of each input's strongest value, so that results turn with it."""
+    flat = values.reshape(len(values), -1)
+    strongest = flat[np.arange(len(flat)), np.abs(flat).argmax(1)].astype(np.complex128)
+    return (np.maximum(size, 1e-100) * np.exp(1j * np.angle(strongest))).reshape(-1, 1, 1, 1)
 
 
 def checked_range(value_range: Sequence[float]) -> Range:

@@ -1,85 +1,80 @@
 """Policies that measure where the particles disagree."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 from keras import ops
-from scipy import ndimage
 
 from ads.errors import require
-from ads.ops import entropy as gmm
-from ads.ops.backend import Tensor, to_numpy
-from ads.policies.base import Belief, Policy, predict
-from ads.sampling.guidance import Model, Particles
+from ads.ops import entropy
+from ads.ops.backend import Tensor, reshape, vjp
+from ads.policies.base import Belief, Policy
+from ads.sampling.model import each_particle
+from ads.sampling.settings import Settings
 
-
-def entropy(model: Model, state: Particles, maps: Tensor, sigma: Tensor) -> Tensor:
-    return gmm.gmm_entropy(_distances(model, state, maps), sigma)
-
-
-def mixture_entropy(model: Model, state: Particles, maps: Tensor, sigma: Tensor) -> Tensor:
-    return gmm.mixture_entropy(_distances(model, state, maps), sigma)
-
-
-def variance(model: Model, state: Particles, maps: Tensor, sigma: Tensor) -> Tensor:
-    between = ops.sum(ops.var(predict(model, state.estimate, maps), 1), -1)
-    return between if state.variance is None else between + ops.mean(_within(model, state), 1)
-
-
-def _distances(model: Model, state: Particles, maps: Tensor) -> Tensor:
-    """Expected squared distances between draws from two particles' components."""
-    distances = gmm.pairwise_distances(predict(model, state.estimate, maps))
-    if state.variance is None:
-        return distances
-    within = _within(model, state)
-    return distances + within[:, :, None] + within[:, None]
-
-
-def _within(model: Model, state: Particles) -> Tensor:
-    return ops.sum(model.sensor.cells.tiles(state.variance), -1)
+MOST_TASK_OUTPUTS = 64
 
 
 @dataclass
-class Disagreement(Policy):
-    """A score that is compiled, and so never brings the particles to the host."""
-
-    score: Callable[[Model, Particles, Tensor, Tensor], Tensor]
-    name: str = "custom"
+class Variance(Policy):
+    name: str = "variance"
     fresh_samples: bool = False
-    spaced = True
+    traceable = True
 
-    def scores(self, belief: Belief) -> np.ndarray:
-        sigma = np.float32(belief.sampler.settings.policy_sigma)
-        program = belief.sampler.compiled(self.score)
-        scores = to_numpy(program(belief.state, belief.measured.maps, sigma))
-        reach = (belief.sampler.settings.smoothing or 0) / np.array(belief.cells.size)
-        if not reach.any():
-            return scores
-        # A measurement also informs its neighbours, so doubt counts for more among doubt.
-        planes = np.maximum(scores, 0).reshape(-1, *belief.cells.grid)
-        return (np.sqrt(planes) * np.sqrt(ndimage.gaussian_filter(planes, (0, *reach)))).reshape(
-            scores.shape
-        )
+    def scores(self, belief: Belief) -> Tensor:
+        return belief.variance
 
 
 @dataclass
-class FunctionPolicy(Policy):
-    """A user's `function(particles, mask)` of one input's (P, H, W, C) and (H, W) arrays.
+class Entropy(Policy):
+    """That of a mixture with one Gaussian of deviation `sigma` a particle: line 11 of ADS."""
 
-    It returns a score for each candidate, or a map of the plane that is summed over each.
-    """
+    formula: Callable[[Tensor, Tensor], Tensor] = entropy.gmm_entropy
+    name: str = "entropy"
+    fresh_samples: bool = False
+    sigma: float = 10.0
+    traceable = True
+    reads = (*Policy.reads, "policy_sigma")
 
-    function: Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-    def scores(self, belief: Belief) -> np.ndarray:
-        masks, cells = to_numpy(belief.measured.mask)[:, 0, ..., 0] > 0, belief.cells
-        pairs = zip(belief.particles, masks, strict=True)
-        scores = np.stack([np.asarray(self.function(*pair), np.float64) for pair in pairs])
-        if scores.shape[1:3] == cells.shape and scores.ndim <= 4:
-            return cells.total(scores.reshape(*scores.shape[:3], -1).sum(-1))
-        require(
-            scores.shape[1:] == (cells.count,),
-            f"the policy gave shape {scores.shape[1:]}; return ({cells.count},) or {cells.shape}",
+    def scores(self, belief: Belief) -> Tensor:
+        # These are the expected squared distances between draws from two particles' components.
+        distances = entropy.pairwise_distances(belief.predictions)
+        return self.formula(
+            distances + belief.within[:, :, None] + belief.within[:, None], self.sigma
         )
-        return scores
+
+    def under(self, settings: Settings) -> Policy:
+        return replace(self, sigma=settings.policy_sigma)
+
+
+@dataclass
+class Task(Policy):
+    """To first order, the variance of `task`'s outputs that each candidate accounts for."""
+
+    task: Callable[[Tensor], Tensor]
+    name = "task"
+    traceable = True
+
+    def scores(self, belief: Belief) -> Tensor:
+        def flat(signals: Tensor) -> Tensor:
+            return reshape(self.task(signals), (signals.shape[0], -1))
+
+        outputs, pullback = vjp(lambda x: each_particle(flat, x), belief.particles)
+        count = outputs.shape[-1]
+        require(
+            count <= MOST_TASK_OUTPUTS,
+            f"the task gives {count:,} numbers a signal; reduce them to {MOST_TASK_OUTPUTS}",
+        )
+        linear = belief.sensor.linearised(belief.particles, belief.maps)[1]
+        slopes = (pullback(ops.zeros_like(outputs) + unit) for unit in ops.unstack(ops.eye(count)))
+        steepness = sum(ops.mean(linear(slope) ** 2, (1, -1)) for slope in slopes)
+        return belief.variance * belief.cells.mean(steepness)
+
+
+def task_policy(task: Callable[[Tensor], Tensor]) -> Policy:
+    """Measure for a task: each candidate's variance, times the task's squared gradient there.
+
+    `task` is in `keras.ops`, from (N, H, W, C) signals in [-1, 1] to (N,) or (N, K) numbers.
+    """
+    require(callable(task), "the task must be a function of signals, or a Keras model")
+    return Task(task)

@@ -1,60 +1,89 @@
 """What a policy is, and what it is shown."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from keras import ops
 
-from ads.ops.backend import Tensor, to_numpy
+from ads.ops.backend import Tensor
+from ads.ops.structure import Traced
 from ads.priors.statistics import Statistics
-from ads.sampling.guidance import Model, Particles
-from ads.sampling.sampler import Sampler
+from ads.sampling.model import Model
+from ads.sampling.sampler import Chain
+from ads.sampling.settings import Settings
 from ads.sensing import Cells, Measured, Sensor
 
 
-@dataclass(frozen=True)
-class Belief:
-    """The particles of B inputs and what has been measured of them, in the prior's [-1, 1]."""
+class Belief(NamedTuple):
+    """What B acquisitions believe and have measured, in the prior's [-1, 1].
 
-    sampler: Sampler
-    state: Particles
-    measured: Measured
-    order: np.ndarray
-    budget: int
+    docs/extending.md describes each array. Each has a leading axis over the inputs.
+    """
+
+    particles: Tensor
+    predictions: Tensor
+    within: Tensor
+    variance: Tensor
+    values: Tensor
+    mask: Tensor
+    order: Tensor
+    free: Tensor
+    memory: Tensor
+    maps: Tensor
+    sensor: Any = None
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        chain: Chain,
+        measured: Measured,
+        order: Tensor,
+        free: Tensor,
+        memory: Any,
+    ) -> "Belief":
+        sensor = model.sensor
+        predictions = sensor.cells.tiles(sensor.predict(chain.estimate, measured.maps))
+        within = sensor.cells.tiles(chain.variance) if sensor.direct else 0 * predictions[..., :1]
+        within = ops.sum(within, -1)
+        variance = ops.sum(ops.var(predictions, 1), -1) + ops.mean(within, 1)
+        seen = measured.values[:, 0], measured.mask[:, 0, ..., 0] > 0
+        known = order, free, memory, measured.maps
+        return cls(chain.estimate, predictions, within, variance, *seen, *known, sensor)
 
     @property
     def cells(self) -> Cells:
-        return self.sampler.model.sensor.cells
+        return self.sensor.cells
 
-    @cached_property
-    def particles(self) -> np.ndarray:
-        """(B, P, H, W, C): each particle's estimate of the signal."""
-        return to_numpy(self.state.estimate)
-
-    @cached_property
-    def predictions(self) -> np.ndarray:
-        """(B, P, candidates, D): what each particle expects each candidate to give."""
-        return to_numpy(self.sampler.compiled(predict)(self.state.estimate, self.measured.maps))
+    def of_input(self, index: int) -> "Belief":
+        return self._make([*(array[index] for array in self[:-1]), self.sensor])
 
 
-def predict(model: Model, estimate: Tensor, maps: Tensor) -> Tensor:
-    return model.sensor.cells.tiles(model.sensor.forward(estimate, maps))
-
-
-class Policy:
-    """Scores candidates from a belief. The loop takes the best of those still free."""
+class Policy(Traced):
+    """Scores candidates from a belief. Smoothing, spacing, ties and budgets are the loop's."""
 
     name = "custom"
+    # Whether `scores` is in `keras.ops`, and so runs on the device. If not, it is shown NumPy.
+    traceable = False
     # Whether to draw new posterior samples for each round, in place of one reverse process.
     fresh_samples = False
     # Whether each answer teaches the policy: it then picks one at a time, and is never rehearsed.
     learns = False
-    # Whether a pick makes its neighbours less useful, so that a round's picks are spread out.
-    spaced = False
+    # Which of the settings for policies it has a use for.
+    reads: tuple[str, ...] = ("smoothing", "damping")
 
-    def scores(self, belief: Belief) -> np.ndarray:
-        """(B, candidates). Higher is better."""
+    def scores(self, belief: Belief) -> Tensor:
+        """(B, candidates), where higher is better; or those and the next `memory`."""
         raise NotImplementedError
+
+    def first_memory(self, cells: Cells) -> np.ndarray:
+        """One input's memory before the first round. Its shape never changes."""
+        return np.zeros(cells.count, np.float32)
+
+    def under(self, settings: Settings) -> "Policy":
+        """This policy, with any settings of its own."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -70,6 +99,9 @@ class Design:
 
 class FixedPolicy(Policy):
     """Scores candidates before anything is seen, so its whole mask guides every step."""
+
+    traceable = True
+    reads: tuple[str, ...] = ()
 
     def priorities(self, design: Design) -> np.ndarray:
         """(candidates,). Higher is better."""

@@ -1,14 +1,29 @@
 """Policies that settle the whole mask beforehand."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ads.errors import require
 from ads.policies.base import Design, FixedPolicy
 from ads.sensing import Cells
-from ads.sensing.kspace import CENTRE_FRACTION
+from ads.sensing.mri.kspace import CENTRE_FRACTION
+
+
+def designed(
+    rank: Callable[[Design], np.ndarray], design: Design, first: np.ndarray | None = None
+) -> np.ndarray:
+    """(count,): any `first` picks, then the rest by `rank`. The lower number wins a tie."""
+    first = np.zeros(0, np.int64) if first is None else first
+    if len(first) == design.count:
+        return first
+    rest = replace(design, free=design.free.copy(), count=design.count - len(first))
+    rest.free[first] = False
+    candidates = np.flatnonzero(rest.free)
+    priorities = np.asarray(rank(rest), float)[candidates]
+    require(np.isfinite(priorities).all(), "a priority is not finite; check the policy")
+    return np.concatenate([first, candidates[np.argsort(-priorities, kind="stable")[: rest.count]]])
 
 
 @dataclass
@@ -70,6 +85,8 @@ class MaskPolicy(FixedPolicy):
     """A user's own mask: (H, W), or one flag a candidate."""
 
     name = "mask"
+    # A mask may replay a run, under that run's settings.
+    reads = ("policy_sigma",)
 
     def __init__(self, mask: np.ndarray, cells: Cells) -> None:
         mask = np.asarray(mask)

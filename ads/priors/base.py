@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ads.ops.backend import Tensor, to_numpy
+from ads.ops.units import Units
 from ads.priors.statistics import Statistics
 
 
@@ -35,6 +36,11 @@ class Prior:
         return height, width, channels
 
     @property
+    def units(self) -> Units:
+        """Those of its training data."""
+        return Units.of_range(self.value_range, self.is_complex)
+
+    @property
     def bounded(self) -> bool:
         """Whether signals never leave [-1, 1]."""
         return not self.is_complex
@@ -58,11 +64,6 @@ class Prior:
     def diffused(self) -> "Prior":
         """The prior whose signals the particles are: this one, unless it is a latent prior."""
         return self
-
-    @cached_property
-    def compiled(self) -> dict[Any, Any]:
-        """Programs compiled around this prior. Kept here, they live as long as it does."""
-        return {}
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,6 +1,7 @@
 """Two independent priors as one, so that one reverse process runs both chains."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,11 @@ class JointPrior(Prior):
     signal: Prior
     noise: Prior
 
-    @classmethod
-    def of(cls, signal: Prior, noise: Prior, plane: tuple[int, int]) -> "JointPrior":
+    @staticmethod
+    @lru_cache(16)
+    def of(signal: Prior, noise: Prior, plane: tuple[int, int]) -> "JointPrior":
         """The same object for the same arguments, so that its programs compile once."""
-        pair, key = (signal, noise), (cls, noise, plane)
-        if key in signal.compiled:
-            return signal.compiled[key]
+        pair = signal, noise
         require(
             signal.shape[2] == noise.shape[2] and signal.is_complex == noise.is_complex,
             f"the priors {signal.name} and {noise.name} differ in their channels",
@@ -37,13 +37,12 @@ class JointPrior(Prior):
             )
         a, b = (vars(prior.statistics.resized(plane)) for prior in pair)
         joined = {name: np.concatenate([a[name], b[name]], -1) for name in a}
-        signal.compiled[key] = cls(
+        return JointPrior(
             statistics=Statistics(**joined | {"colours": block_diag(a["colours"], b["colours"])}),
             levels=(max(p.levels[0] for p in pair), min(p.levels[1] for p in pair)),
             signal=signal,
             noise=noise,
         )
-        return signal.compiled[key]
 
     @property
     def bounded(self) -> bool:

@@ -41,7 +41,9 @@ class MixturePrior(Prior):
 
     @cached_property
     def variables(self) -> list[Any]:
-        return [keras.Variable(getattr(self, name), trainable=False) for name in PARTS]
+        return [
+            keras.Variable(getattr(self, name), dtype="float32", trainable=False) for name in PARTS
+        ]
 
     def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
         """Each component's Wiener filter, by Woodbury's identity, weighted by its evidence."""

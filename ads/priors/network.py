@@ -35,7 +35,7 @@ class NetworkPrior(Prior):
     ) -> tuple[Tensor, Tensor]:
         mean, variance = self.network.call(noisy, reshape(level, (-1, 1, 1, 1)), values, trust)
         # The compact network is trained to overshoot saturated pixels freely.
-        overshoots = isinstance(self.network, CompactUNet) and not self.is_complex
+        overshoots = isinstance(self.network, CompactUNet) and self.bounded
         return (ops.clip(mean, -1, 1) if overshoots else mean), variance
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -6,7 +6,7 @@ from keras import ops
 from ads.ops.backend import Tensor
 from ads.ops.fourier import fft2
 from ads.priors.joint import JointPrior
-from ads.sampling.guidance import Model, Particles, Tick, each_particle
+from ads.sampling.model import Model, Particles, Tick, each_particle
 from ads.sensing import Measured
 
 

@@ -3,81 +3,15 @@
 A rule is a pure function (model, noisy, measured, tick) -> Particles, on (B, P, H, W, C) tensors.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
-
 from keras import ops
 
-from ads.ops.backend import Tensor, reshape, vjp
+from ads.ops.backend import Tensor, vjp
 from ads.ops.diffusion import dps_gradient, norm
-from ads.priors.base import Prior
-from ads.priors.statistics import Statistics
-from ads.sensing import Measured, Sensor
+from ads.sampling.model import Model, Particles, Tick
+from ads.sensing import Measured
 
 # Added to the measurement noise, as a share of s^2: it keeps the solve well conditioned.
 JITTER = 1e-3
-# A conditional network is told that measurements are at least this noisy, as a share of the data's
-# spread. So it leads at high levels, and the correction, which is more exact, leads at low ones.
-HINT_NOISE = 0.5
-
-
-class Particles(NamedTuple):
-    """The next noisy signals, the estimates of the clean ones, and any variance around those."""
-
-    noisy: Tensor
-    estimate: Tensor
-    variance: Tensor = None
-
-
-class Tick(NamedTuple):
-    """What changes from step to step. As tensors, these never cause a recompilation."""
-
-    level: Tensor
-    next_level: Tensor
-    eta: Tensor
-    weight: Tensor
-    noise: Tensor
-
-
-@dataclass(frozen=True)
-class Model:
-    """What is fixed when a step is compiled."""
-
-    prior: Prior
-    sensor: Sensor
-    statistics: Statistics
-    iterations: int
-    squared: bool
-    project: bool
-    hints: bool
-    glue: float
-
-    def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
-        return each_particle(lambda u: self.prior.diffused.denoise(u, level), noisy)
-
-    def misfit(self, x: Tensor, measured: Measured) -> Tensor:
-        return measured.mask * (self.sensor.forward(x, measured.maps) - measured.values)
-
-    def estimate(self, noisy: Tensor, measured: Measured, level: Tensor) -> tuple[Tensor, Tensor]:
-        """`denoise`; or with hints, E[x | u, y] and the variance that is left around it."""
-        if not self.hints:
-            return self.denoise(noisy, level), None
-        doubt = measured.noise_variance + (HINT_NOISE * self.statistics.spread) ** 2
-        trust = measured.mask / (1 + doubt / level**2)
-        hints = (_flat(ops.repeat(a, noisy.shape[1], axis=1)) for a in (measured.values, trust))
-        mean, variance = self.prior.estimate(_flat(noisy), level, *hints)
-        return reshape(mean, noisy.shape), reshape(variance, noisy.shape) * (1 - measured.exact)
-
-    def settle(self, estimate: Tensor, measured: Measured) -> Tensor:
-        """The estimate in the prior's range, with exact measurements put back."""
-        if not self.project:
-            return estimate
-        bounded = ops.clip(estimate, -1, 1) if self.prior.bounded else estimate
-        return self.sensor.project(bounded, measured)
-
-
-Rule = Callable[[Model, Tensor, Measured, Tick], Particles]
 
 
 def renoise(estimate: Tensor, predicted_noise: Tensor, tick: Tick) -> Tensor:
@@ -92,20 +26,20 @@ def unguided(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Par
 
 
 def dps(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
-    """Step, then descend the misfit of Tweedie's estimate (the paper's Algorithm 1)."""
+    """x' = reverse step - zeta grad |y - A x^(x)| (Chung et al., 2023): lines 4 to 8 of ADS."""
     estimate, gradient = dps_gradient(
         lambda u: model.denoise(u, tick.level),
-        lambda x: norm(model.misfit(x, measured), model.squared),
+        lambda x: norm(model.residual(x, measured), model.squared),
         noisy,
     )
-    return descended(noisy, estimate, gradient, tick)
-
-
-def descended(noisy: Tensor, estimate: Tensor, gradient: Tensor, tick: Tick) -> Particles:
-    # The paper's gradient and step are in x_t = a u, and 1 / a = sqrt(1 + s^2).
-    rate = tick.weight * ops.sqrt((1 + tick.level**2) * (1 + tick.next_level**2))
     stepped = renoise(estimate, (noisy - estimate) / tick.level, tick)
-    return Particles(stepped - rate * gradient, estimate)
+    zeta = tick.weight
+    return Particles(stepped - zeta * inverse_signal_rates(tick) * gradient, estimate)
+
+
+def inverse_signal_rates(tick: Tick) -> Tensor:
+    """Papers take the gradient and the step in x_t = a u, and 1 / a = sqrt(1 + s^2) for each."""
+    return ops.sqrt((1 + tick.level**2) * (1 + tick.next_level**2))
 
 
 def gaussian(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
@@ -119,10 +53,10 @@ def gaussian_move(
     model: Model, estimate: Tensor, measured: Measured, level: Tensor, iterations: int
 ) -> Tensor:
     """Condition on y with S s^2 / (S + s^2), the covariance that a Gaussian would leave."""
-    statistics, slack = model.statistics, measured.noise_variance + JITTER * level**2
-    left = level**2 / (1 + ops.divide(level**2, statistics.spectrum))
+    slack = measured.noise_variance + JITTER * level**2
+    left = level**2 / (1 + ops.divide(level**2, model.spectrum))
     return model.sensor.stationary_correction(
-        estimate, measured, left, statistics.colours, slack, iterations
+        estimate, measured, left, model.colours, slack, iterations
     )
 
 
@@ -140,29 +74,18 @@ def ddrm(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particl
     """Redraw the measured entries around their values (Kawar et al., 2022), for unitary sensors."""
     stepped, estimate, _ = unguided(model, noisy, measured, tick)
     predicted, forward, adjoint = model.sensor.linearised(estimate, measured.maps)
-    y, sigma = measured.values, measured.noise
-    fresh = tick._replace(noise=forward(ops.broadcast_to(tick.noise, noisy.shape)))
+    y, sigma, fresh = measured.values, measured.noise, tick._replace(noise=forward(tick.noise))
     above = y + ops.sqrt(ops.maximum(tick.next_level**2 - sigma**2, 0)) * fresh.noise
     below = renoise(predicted, (y - predicted) / ops.maximum(sigma, 1e-12), fresh)
     wanted = ops.where(tick.next_level > sigma, above, below)
     stepped = stepped + adjoint(measured.mask * (wanted - forward(stepped)))
-    return Particles(stepped, model.settle(estimate, measured))
+    return Particles(stepped, model.projected(estimate, measured))
 
 
 def _corrected(
     model: Model, noisy: Tensor, estimate: Tensor, move: Tensor, measured: Measured, tick: Tick
 ) -> Particles:
-    corrected = model.settle(estimate + move, measured)
-    # The next denoising undoes part of the correction, so go past it.
+    corrected = model.projected(estimate + move, measured)
+    # The next denoising undoes part of the correction, so over-relax.
     beyond = corrected + (tick.weight - 1) * (corrected - estimate)
     return Particles(renoise(beyond, (noisy - corrected) / tick.level, tick), corrected)
-
-
-def each_particle(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-    """A function of (N, ...) signals, over (B, P, ...) particles."""
-    y = function(_flat(x))
-    return reshape(y, (*x.shape[:2], *y.shape[1:]))
-
-
-def _flat(x: Tensor) -> Tensor:
-    return reshape(x, (-1, *x.shape[2:]))

@@ -4,9 +4,9 @@ from keras import ops
 
 from ads.ops.backend import Tensor
 from ads.ops.diffusion import dps_gradient, norm
-from ads.ops.units import Units
 from ads.priors.latent import LatentPrior
-from ads.sampling.guidance import Model, Particles, Tick, descended, each_particle
+from ads.sampling.guidance import inverse_signal_rates, renoise
+from ads.sampling.model import Model, Particles, Tick, each_particle
 from ads.sensing import Measured
 
 # Langevin's step, as a share of the variance of the likelihood at that step.
@@ -14,23 +14,21 @@ LANGEVIN_RATE = 0.08
 
 
 def psld(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
-    """Descend omega |y - A dec(z)| + gamma |z - enc(A'y + (I - A'A) dec(z))| (Rout et al., 2023).
-
-    Omega is the weight, and gamma the glue.
-    """
-    prior = model.prior
+    """Descend omega |y - A dec(z)| + gamma |z - enc(A'y + (I - A'A) dec(z))| (Rout et al.)."""
+    prior, omega, gamma = model.prior, tick.weight, model.glue
     assert isinstance(prior, LatentPrior)
 
     def cost(code: Tensor) -> Tensor:
         signal = each_particle(prior.decode, code)
-        misfit = model.misfit(signal, measured)
-        glued = signal - model.sensor.linearised(signal, measured.maps)[2](misfit)
+        residual = model.residual(signal, measured)
+        glued = signal + model.sensor.linearised(signal, measured.maps)[2](residual)
         apart = code - each_particle(prior.encode, glued)
-        return tick.weight * norm(misfit, model.squared) + model.glue * norm(apart, model.squared)
+        return omega * norm(residual, model.squared) + gamma * norm(apart, model.squared)
 
     code, gradient = dps_gradient(lambda u: model.denoise(u, tick.level), cost, noisy)
-    stepped = descended(noisy, code, gradient, tick._replace(weight=1.0))
-    return stepped._replace(estimate=each_particle(prior.decode, code))
+    stepped = renoise(code, (noisy - code) / tick.level, tick)
+    stepped = stepped - inverse_signal_rates(tick) * gradient
+    return Particles(stepped, each_particle(prior.decode, code))
 
 
 def langevin(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
@@ -42,10 +40,10 @@ def langevin(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Par
     assert isinstance(prior, LatentPrior)
     estimate, gradient = dps_gradient(
         lambda code: each_particle(prior.decode, code),
-        lambda x: norm(model.misfit(x, measured), squared=True) / 2,
+        lambda x: norm(model.residual(x, measured), squared=True) / 2,
         noisy,
     )
-    units = Units.of_range(prior.codes.value_range)
+    units = prior.codes.units
     code, rate = (
         units.offset + units.scale * noisy,
         ops.minimum(LANGEVIN_RATE * tick.weight * variance, 0.2),

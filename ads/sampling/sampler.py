@@ -1,87 +1,141 @@
-"""One reverse process, a compiled step at a time."""
+"""The reverse process, as pure functions of a chain."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from keras import ops
 
-from ads.errors import lookup
-from ads.ops.backend import Tensor, to_device
-from ads.ops.program import Program
+from ads.errors import require
+from ads.fields import convert
+from ads.ops import random
+from ads.ops.backend import Tensor, dealt, to_device
+from ads.ops.precision import convolving_in
+from ads.ops.program import compiled
+from ads.ops.structure import Traced
 from ads.priors.base import Prior
-from ads.sampling.guidance import Model, Particles, Tick
-from ads.sampling.rules import RULES, STARTS
-from ads.sampling.schedule import noise_levels
+from ads.sampling.model import Model, Particles, Tick
+from ads.sampling.rules import STARTS, Start, Step, rule_of
+from ads.sampling.schedule import step_table
 from ads.sampling.settings import Settings
-from ads.sampling.starts import diffused_statistics
-from ads.sensing import Direct, Measured, Sensor
+from ads.sensing import Measured, Sensor
 
 
-class Sampler:
-    """Steps B inputs' particles down the noise levels. It holds no state of theirs.
+class Chain(NamedTuple):
+    """B inputs' keys, the steps taken, and their (B, P, H, W, C) `Particles`."""
 
-    Noise is drawn by NumPy from each input's seed and the step's number. So a result is the
-    same on any backend, in any batch, and after a pause.
+    key: Tensor
+    step: Tensor
+    noisy: Tensor
+    estimate: Tensor
+    variance: Tensor
+
+
+@dataclass(frozen=True)
+class Sampler(Traced):
+    """Steps particles down the noise levels.
+
+    Noise follows from an input's key and the step's number, so a result is the same on any
+    backend, in any batch, and after a pause. With `restarts`, the process begins again after
+    every `steps` steps. `start_noise` is (P, H, W, C), or None to draw it.
     """
 
-    def __init__(self, prior: Prior, sensor: Sensor, settings: Settings) -> None:
-        statistics = prior.statistics.resized(sensor.signal_shape(prior))
-        self.settings, self.levels = settings, noise_levels(settings)
-        self.shape = (settings.particles, *diffused_statistics(prior, statistics).mean.shape)
-        hints = settings.hints and prior.conditional and isinstance(sensor, Direct)
-        self.fixed = (settings.iterations, settings.squared, settings.project, hints, settings.glue)
-        self.model = Model(prior, sensor, statistics, *self.fixed)
-        self.rule = self.compiled(lookup(RULES, settings.guidance, "guidance"))
+    model: Model
+    rule: Step
+    start: Start
+    table: Tensor
+    steps: Tensor
+    particles: int
+    paired: bool
+    precision: str
+    restarts: bool = False
+    start_noise: Tensor = None
 
-    def compiled(self, function: Callable[..., Any]) -> Program:
-        """`function(model, ...)` as a program, which samplers of the same model share."""
-        prior, key = self.model.prior, (function, self.model.sensor.program_key, self.fixed)
-        if key not in prior.compiled:
-            prior.compiled.setdefault(key, Program(partial(function, self.model), prior.variables))
-        return prior.compiled[key]
-
-    def run(
-        self,
-        measured: Measured,
-        seeds: Sequence[int],
-        stage: int = 0,
-        noisy: Tensor = None,
-        steps: range | None = None,
-    ) -> Particles:
-        """The reverse loop: all the steps or some, from `noisy` particles or from the start."""
-        particles = Particles(self.start(seeds, stage) if noisy is None else noisy, None)
-        steps = steps or range(self.settings.steps)
-        measured = to_device(measured) if len(steps) > 1 else measured
-        for index in steps:
-            particles = self.rule(particles.noisy, measured, self.tick(index, seeds, stage))
-        return particles
-
-    def start(
-        self, seeds: Sequence[int], stage: int = 0, noise: Tensor = None, level: float | None = None
-    ) -> Tensor:
-        """(B, P, H, W, C) particles. Their unit `noise` and their `level` may be given."""
-        noise = self.noise(seeds, stage, 0) if noise is None else np.asarray(noise, np.float32)
-        noise = to_device(np.broadcast_to(noise, (len(seeds), *self.shape)).copy(), split=True)
-        start = STARTS.get(self.settings.guidance, STARTS[self.settings.schedule])
-        return self.compiled(start)(noise, np.float32(level or self.levels[0]))
-
-    def tick(self, index: int, seeds: Sequence[int], stage: int = 0) -> Tick:
-        level, next_level = self.levels[index : index + 2]
-        eta = (
-            np.sqrt(1 - (next_level / level) ** 2) if self.settings.ancestral else self.settings.eta
+    @classmethod
+    def of(cls, prior: Prior, sensor: Sensor, settings: Settings, **more: Any) -> "Sampler":
+        rule = rule_of(settings.guidance)
+        return cls(
+            Model.of(prior, sensor, settings),
+            rule.step,
+            rule.start or STARTS[settings.schedule],
+            step_table(settings),
+            np.array(settings.steps, np.int32),
+            settings.particles,
+            settings.paired,
+            settings.precision or "float32",
+            **more,
         )
-        noise = self.noise(seeds, stage, index + 1) if eta else np.zeros((1,) * 5, np.float32)
-        if index >= self.settings.window[1] * self.settings.steps:
-            noise *= self.settings.temperature  # the picks are made, and need no more variety
-        weight = self.settings.weights[index] if self.settings.weights else self.settings.weight
-        return Tick(level, next_level, np.float32(eta), np.float32(weight), noise)
 
-    def noise(self, seeds: Sequence[int], stage: int, index: int) -> np.ndarray:
-        distinct = seeds[:1] if len(set(seeds)) == 1 else seeds
-        rngs = (np.random.default_rng([seed, stage, index]) for seed in distinct)
-        count = self.settings.particles
-        drawn = -(-count // 2) if self.settings.paired else count
-        noise = np.stack([rng.standard_normal((drawn, *self.shape[1:]), "f") for rng in rngs])
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one input's noisy particles."""
+        return self.particles, *self.model.mean.shape
+
+    def begin(self, key: Tensor) -> Chain:
+        """From (B,) keys."""
+        prior, step = self.model.prior, ops.zeros((), "int32")
+        plane = self.model.sensor.signal_shape(prior)
+        blank = ops.zeros((key.shape[0], self.particles, *plane, prior.shape[2]))
+        return Chain(key, step, self._started(key, step), blank, blank)
+
+    def step(self, chain: Chain, measured: Measured) -> Chain:
+        noisy = dealt(chain.noisy)
+        if self.restarts:
+            again = ops.logical_and(chain.step > 0, chain.step % self.steps == 0)
+            noisy = ops.cond(again, lambda: self._started(*chain[:2]), lambda: chain.noisy)
+        with convolving_in(self.precision):
+            moved = Particles(*self.rule(self.model, noisy, measured, self.tick(chain)))
+        require(
+            moved.noisy.shape == noisy.shape and moved.estimate.shape == chain.estimate.shape,
+            "a guidance rule must return the next particles and their estimates, each (B, P, ...)",
+        )
+        variance = chain.variance if moved.variance is None else moved.variance
+        return Chain(chain.key, chain.step + 1, moved.noisy, moved.estimate, variance)
+
+    def tick(self, chain: Chain) -> Tick:
+        *numbers, temperature = ops.unstack(ops.take(self.table, chain.step % self.steps, 0))
+        level, next_level, eta, weight = numbers
+        noise = temperature * self.noise(chain.key, 2 * chain.step + 1)
+        return Tick(level, next_level, eta, weight, noise)
+
+    def noise(self, key: Tensor, number: Tensor) -> Tensor:
+        """Unit noise for each particle. Starts take the even numbers, and steps the odd ones."""
+        drawn = -(-self.particles // 2) if self.paired else self.particles
+        noise = random.normal(random.folded(key, number), (drawn, *self.shape[1:]))
         # Opposite noises cancel in the mean, as far as the denoiser is linear.
-        return np.concatenate([noise, -noise[:, : count - drawn]], 1)
+        return ops.concatenate([noise, -noise[:, : self.particles - drawn]], 1)
+
+    def _started(self, key: Tensor, step: Tensor) -> Tensor:
+        noise = self.noise(key, 2 * step)
+        if self.start_noise is not None:
+            noise = ops.broadcast_to(self.start_noise, noise.shape)
+        return self.start(self.model, noise, self.table[0, 0])
+
+
+class CompiledSampler:
+    """A sampler's steps, compiled, for tasks whose measurements are all known beforehand."""
+
+    def __init__(self, sampler: Sampler) -> None:
+        self.sampler = sampler
+        self.step = compiled(Sampler.step, sampler, sampler.model.prior.variables)
+
+    @cached_property
+    def begin(self) -> Any:
+        return compiled(Sampler.begin, self.sampler)
+
+    def run(self, chain: Chain, measured: Measured) -> Chain:
+        """One whole reverse process."""
+        measured = to_device(measured)
+        for _ in range(int(self.sampler.steps)):
+            chain = self.step(chain, measured)
+        return chain
+
+
+def keys_of(seeds: Sequence[int], *stream: int) -> np.ndarray:
+    """(B,): each seed's key, for this one of its `stream`s of numbers."""
+    seeds = [convert("the seed", seed, int) for seed in seeds]
+    require(min(seeds) >= 0, "the seed must not be negative")
+    keys = {seed: random.key_of(seed, *stream) for seed in set(seeds)}
+    return np.array([keys[seed] for seed in seeds])

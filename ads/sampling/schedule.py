@@ -5,6 +5,29 @@ import numpy as np
 from ads.ops.diffusion import cosine_levels
 from ads.sampling.settings import Settings
 
+# Tables are padded to a multiple of this, so that most numbers of steps share their programs.
+TABLE_ROWS = 256
+
+
+def step_table(settings: Settings) -> np.ndarray:
+    """A row for each step: its level, the next level, eta, the weight and the temperature."""
+    levels, steps = noise_levels(settings), settings.steps
+    ancestral = np.sqrt(np.maximum(1 - (levels[1:] / levels[:-1]) ** 2, 0))
+    # Once the picks are made, the particles need no more variety.
+    cooled = np.arange(steps) >= settings.window[1] * steps
+    columns = np.broadcast_arrays(
+        levels[:-1],
+        levels[1:],
+        ancestral if settings.ancestral else settings.eta,
+        settings.weights or settings.weight or 0.0,
+        np.where(cooled, settings.temperature, 1),
+    )
+    return padded(np.stack(columns, 1).astype(np.float32))
+
+
+def padded(table: np.ndarray) -> np.ndarray:
+    return np.concatenate([table, table[-1:].repeat(-len(table) % TABLE_ROWS, 0)])
+
 
 def noise_levels(settings: Settings) -> np.ndarray:
     """(steps + 1,) falling levels. The last is only where the last step would land."""

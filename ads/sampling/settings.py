@@ -1,7 +1,7 @@
 """How a reverse process runs. A preset is one value of `Settings`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from ads import limits
@@ -27,14 +27,15 @@ class Settings:
     temperature: float = 0.7
     paired: bool = True
 
-    guidance: str = "gaussian"
-    weight: float = 1.5
+    guidance: str | Callable[..., Any] = "gaussian"
+    weight: float | None = None
     weights: tuple[float, ...] | None = None
     glue: float = 0.1
     squared: bool = False
     iterations: int = 2
     project: bool = True
     hints: bool = True
+    precision: str | None = None
 
     policy_sigma: float = 10.0
     damping: float | None = None
@@ -63,7 +64,19 @@ class Settings:
             "window must be two fractions of the steps, such as 0 0.8",
         )
         lookup(dict.fromkeys(("geometric", "cosine")), self.schedule, "schedule")
+        lookup(dict.fromkeys(("float32", "bfloat16")), self.precision or "float32", "precision")
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         given = {name: value for name, value in changes.items() if value is not None}
-        return replace(self, **converted(Settings, given))
+        own = {"guidance": given.pop("guidance")} if callable(given.get("guidance")) else {}
+        return replace(self, **converted(Settings, given), **own)
+
+    def described(self) -> dict[str, Any]:
+        """As JSON can hold them."""
+        values = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        return values | ({"guidance": "custom"} if callable(self.guidance) else {})
+
+    @property
+    def sharpened(self) -> bool:
+        """Whether particles are drawn to agree more than posterior samples do."""
+        return self.temperature < 1 or (self.paired and (self.weight or 0) > 1)

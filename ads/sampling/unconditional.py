@@ -10,9 +10,10 @@ from ads.ops.backend import to_numpy
 from ads.ops.units import brightness
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
-from ads.sampling.sampler import Sampler
+from ads.sampling.sampler import CompiledSampler, Sampler, keys_of
 from ads.sampling.settings import Settings
-from ads.sensing import Cells, Direct, Measured
+from ads.sensing import Cells, Measured
+from ads.sensing.direct import Direct
 
 STEPS = 20
 SAMPLE_PIXELS = 2**16
@@ -31,11 +32,11 @@ def draw_samples(prior: Prior, count: int, seed: int = 0, steps: int | None = No
     together = int(np.clip(SAMPLE_PIXELS // prod(prior.shape[:2]), 1, count))
     levels = tuple(sampling_levels(prior, steps))
     plain = Settings(steps, together, levels=levels, eta=0.0, guidance="none", paired=False)
-    sampler = Sampler(prior, Direct(Cells(prior.shape[:2], (1, 1))), plain)
-    nothing, stages = Measured(None, None, None), range(-(-count // together))
-    samples = np.concatenate(
-        [to_numpy(sampler.run(nothing, [seed], i).estimate)[0] for i in stages]
-    )
+    sensor = Direct(Cells(prior.shape[:2], (1, 1)))
+    sampler = CompiledSampler(Sampler.of(prior, sensor, plain))
+    nothing = Measured.of(np.zeros((1, *prior.shape), "f"), np.zeros((1, *prior.shape[:2]), bool))
+    chains = (sampler.begin(keys_of([seed], part)) for part in range(-(-count // together)))
+    samples = np.concatenate([to_numpy(sampler.run(c, nothing).estimate)[0] for c in chains])
     return np.clip(samples[:count], -1, 1) if prior.bounded else samples[:count]
 
 

@@ -1,7 +1,7 @@
 """Candidates: the pieces of a measurement plane that are taken whole."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from types import ModuleType
 
 import numpy as np
 from keras import ops
@@ -15,6 +15,7 @@ class Cells:
     """A plane of `shape` tiled by cells of `size`, numbered row by row.
 
     Pixels, rows, columns and boxes differ only in `size`. Cells at the far edges may be cut short.
+    Methods give NumPy arrays for NumPy arrays, and tensors for tensors.
     """
 
     shape: tuple[int, int]
@@ -41,15 +42,16 @@ class Cells:
     def count(self) -> int:
         return self.grid[0] * self.grid[1]
 
-    @cached_property
-    def labels(self) -> np.ndarray:
-        """(H, W): the cell that each entry belongs to."""
-        rows, columns = np.indices(self.shape)
-        return rows // self.size[0] * self.grid[1] + columns // self.size[1]
+    @property
+    def kind(self) -> str:
+        return "pixels" if self.size == (1, 1) else "lines" if 1 in self.grid else "boxes"
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
+    def spread(self, values: Tensor) -> Tensor:
         """(..., count) to (..., H, W): each entry gets its cell's value."""
-        return values[..., self.labels]
+        plane = reshape(values, (*values.shape[:-1], *self.grid))
+        for axis, side in zip((-2, -1), self.size, strict=True):
+            plane = _library(plane).repeat(plane, side, axis) if side > 1 else plane
+        return plane[..., : self.shape[0], : self.shape[1]]
 
     def mask(self, indices: np.ndarray) -> np.ndarray:
         """(..., k) cell numbers to the (..., H, W) entries that they cover."""
@@ -58,8 +60,10 @@ class Cells:
         return self.spread(chosen)
 
     def tiles(self, planes: Tensor) -> Tensor:
-        """(..., H, W, K) to (..., count, D), with zeros past the edges. NumPy in, NumPy out."""
-        library = np if isinstance(planes, np.ndarray) else ops
+        """(..., H, W, K) to (..., count, D), with zeros past the edges."""
+        library = _library(planes)
+        if self.size == (1, 1):
+            return reshape(planes, (*planes.shape[:-3], self.count, planes.shape[-1]))
         lead, (rows, columns), (a, b) = tuple(planes.shape[:-3]), self.grid, self.size
         extra = [(0, rows * a - self.shape[0]), (0, columns * b - self.shape[1])]
         if extra != [(0, 0), (0, 0)]:
@@ -67,14 +71,24 @@ class Cells:
         blocks = reshape(planes, (-1, rows, a, columns, b * planes.shape[-1]))
         return reshape(library.swapaxes(blocks, 2, 3), (*lead, self.count, -1))
 
-    def total(self, plane: np.ndarray) -> np.ndarray:
+    def total(self, plane: Tensor) -> Tensor:
         """(..., H, W) to (..., count): the sum over each cell."""
-        return self.tiles(plane[..., None]).sum(-1)
+        return _library(plane).sum(self.tiles(plane[..., None]), -1)
 
-    def mean(self, plane: np.ndarray) -> np.ndarray:
-        return self.total(plane) / self.total(np.ones(self.shape, np.float32))
+    def mean(self, plane: Tensor) -> Tensor:
+        areas = self.total(np.ones(self.shape, np.float32))
+        return _library(plane).divide(self.total(plane), areas)
 
     def distance_from_centre(self) -> np.ndarray:
         """(count,), in half-planes. Of two cells equally far, the lower is a little nearer."""
         rows, columns = ((np.arange(n) - n // 2 + 0.01) / n for n in self.grid)
         return 2 * np.hypot(rows[:, None], columns).ravel()
+
+    def central_first(self, free: np.ndarray) -> np.ndarray:
+        """The `free` cells, from the centre outwards."""
+        order = np.argsort(self.distance_from_centre(), kind="stable")
+        return order[free[order]]
+
+
+def _library(array: Tensor) -> ModuleType:
+    return np if isinstance(array, np.ndarray) else ops

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from keras import ops
 
+from ads.acquire.presets import completed
 from ads.errors import require
 from ads.ops.backend import Tensor, to_numpy
 from ads.priors.base import Prior
-from ads.sampling.presets import completed
-from ads.sampling.sampler import Sampler
+from ads.sampling.sampler import CompiledSampler, Sampler, keys_of
 from ads.sampling.settings import Settings
 from ads.sensing import Cells, Measured, Sensor
 
@@ -47,14 +47,13 @@ def adasense(
         "a round needs more particles than measurements; raise particles or rounds",
     )
     sensor = Projections(Cells((1, budget), (1, 1)))
-    sampler = Sampler(prior, sensor, completed(settings, prior, sensor, budget))
+    sampler = CompiledSampler(Sampler.of(prior, sensor, completed(settings, prior, sensor, budget)))
     rows = np.zeros((budget, int(np.prod(prior.shape))), np.float32)
-    values, mask = np.zeros((2, 1, 1, 1, budget, 1), np.float32)
+    values, mask = np.zeros((1, 1, budget, 1), np.float32), np.zeros((1, 1, budget), bool)
 
     def sample(stage: int) -> np.ndarray:
-        noise = np.zeros((1,) * 5, np.float32)
-        measured = Measured(values, mask, noise, rows[None])
-        return to_numpy(sampler.run(measured, [seed], stage).estimate)[0]
+        measured = Measured.of(values, mask)._replace(maps=rows[None].copy())
+        return to_numpy(sampler.run(sampler.begin(keys_of([seed], stage)), measured).estimate)[0]
 
     for stage, new in enumerate(np.array_split(np.arange(budget), rounds)):
         flat = sample(stage).reshape(settings.particles, -1)
@@ -62,5 +61,5 @@ def adasense(
         directions = np.linalg.svd(centred - centred @ rows.T @ rows, full_matrices=False)[2]
         both = np.concatenate([rows[: new[0]], directions[: len(new)]])
         rows[new] = np.linalg.qr(both.T)[0].T[new]
-        values[..., new, 0], mask[..., new, 0] = measure(rows[new]), 1
+        values[..., new, 0], mask[..., new] = measure(rows[new]), True
     return sample(rounds), rows

@@ -7,9 +7,9 @@ import numpy as np
 from ads.acquire.inputs import as_stack
 from ads.acquire.plan import make_plan
 from ads.ops.image import resize
-from ads.policies.choose import spaced
+from ads.policies.choose import DEPTH
 from ads.priors.base import Prior
-from ads.sensing import Sensor
+from ads.sensing import Cells, Sensor
 
 FEWEST_EXAMPLES, MOST_EXAMPLES, MOST_VALUES = 64, 1024, 2**24
 # Among more candidates than this, each round adds a share of the picks so far, spaced apart.
@@ -37,14 +37,13 @@ def greedy_order(
     left = tiles.reshape(len(tiles), -1)
     pushed = (left @ left.T) @ left
     order: list[int] = []
-    free = np.ones((1, cells.count), bool)
+    free = np.ones(cells.count, bool)
     while len(order) < plan.budget:
         size = 1 if cells.count <= SINGLY else min(1 + len(order) // GROWTH, free.sum())
-        reach = 0.85 * (prod(cells.shape) / (len(order) + size)) ** 0.5
         gains = _gains(tiles, pushed.reshape(tiles.shape))
-        picks = spaced(gains[None], free, size, cells, reach)[0]
+        picks = _spaced(gains, free, size, len(order), cells)
         order += picks.tolist()
-        free[0, picks] = False
+        free[picks] = False
         basis, strength, _ = np.linalg.svd(tiles[:, picks].reshape(len(left), -1), False)
         kept = RIDGE / (strength**2 + RIDGE)
         seen = basis.T @ left
@@ -52,6 +51,28 @@ def greedy_order(
         pushed -= np.dot(basis * (1 - np.sqrt(kept)), basis.T @ pushed)
         left -= np.dot(basis * (1 - np.sqrt(kept)), seen)
     return np.array(order[: plan.budget])
+
+
+def _spaced(gains: np.ndarray, free: np.ndarray, size: int, taken: int, cells: Cells) -> np.ndarray:
+    """The best `size` candidates, each damping those around it out to the mask's own spacing.
+
+    The loop's picker would be compiled again for every round, as each has its own size and reach.
+    """
+    left, picks = np.where(free, gains, -np.inf).reshape(cells.grid), []
+    reach = 0.85 * (prod(cells.shape) / (taken + size)) ** 0.5 / np.array(cells.size)
+    for _ in range(size):
+        picks.append(int(left.argmax()))
+        centre = divmod(picks[-1], cells.grid[1])
+        near = [
+            np.arange(max(at - int(4 * r), 0), min(at + int(4 * r) + 1, n))
+            for at, r, n in zip(centre, reach, cells.grid, strict=True)
+        ]
+        bumps = (
+            np.exp(-0.5 * ((i - at) / r) ** 2) for i, at, r in zip(near, centre, reach, strict=True)
+        )
+        left[np.ix_(*near)] *= 1 - DEPTH * np.outer(*bumps)
+        left[centre] = -np.inf
+    return np.array(picks)
 
 
 def _gains(left: np.ndarray, pushed: np.ndarray) -> np.ndarray:

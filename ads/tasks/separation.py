@@ -1,26 +1,27 @@
 """Joint posterior sampling of a signal and structured noise (the review's section 3)."""
 
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from ads import limits
+from ads.acquire.idle import refuse_idle
 from ads.acquire.inputs import as_stack, numeric
-from ads.errors import lookup, require
+from ads.acquire.presets import OVER_RELAXATION, Preset, resolved
+from ads.errors import require
 from ads.fields import convert
-from ads.io.settings_file import with_file
+from ads.io.loading import PriorLike, as_prior
 from ads.ops.backend import to_numpy
 from ads.ops.batching import batch_size_for, batches, side_by_side, threads_for
 from ads.ops.program import Stopwatch
-from ads.ops.units import Units, check_finite
-from ads.priors.base import Prior
+from ads.ops.units import check_finite
 from ads.priors.joint import JointPrior
-from ads.sampling.sampler import Sampler
+from ads.sampling.sampler import CompiledSampler, Sampler, keys_of
 from ads.sampling.settings import Settings
 from ads.sensing import Cells, Measured
 from ads.sensing.mixing import Mix, Mixing
@@ -55,14 +56,14 @@ class Separation:
 
 
 def separate(
-    prior: Prior,
-    noise_prior: Prior,
+    prior: PriorLike,
+    noise_prior: PriorLike,
     mixture: Any,
     *,
     mix: Mix | None = None,
     mask: np.ndarray | None = None,
     noise: float | np.ndarray = 0.0,
-    preset: str | Path | Settings = "fast",
+    preset: Preset = "fast",
     seed: int = 0,
     progress: bool = False,
     **changes: Any,
@@ -72,8 +73,7 @@ def separate(
     mixture = mix(signal, structured noise) + white noise of deviation `noise`, wherever `mask` is
     set. Each part is in the units of its prior's training data, and `mix` is by default their sum.
     """
-    both = isinstance(prior, Prior) and isinstance(noise_prior, Prior)
-    require(both, "the first two arguments must be priors; use ads.load_prior")
+    prior, noise_prior = as_prior(prior), as_prior(noise_prior)
     stack, seed = as_stack(mixture, prior)[0], convert("the seed", seed, int)
     require(stack.dtype.kind == "c" or not prior.is_complex, f"{prior.name} takes complex input")
     white = numeric(noise, "noise")
@@ -83,29 +83,29 @@ def separate(
     require(mask is None or np.size(mask) == prod(stack.shape[:3]), "give a mask for each input")
     plane, frames = stack.shape[1:3], stack.shape[:3]
     seen = np.broadcast_to(True, frames) if mask is None else np.reshape(mask, frames) != 0
-    units = [Units.of_range(p.value_range, p.is_complex) for p in (prior, noise_prior)]
+    units = prior.units, noise_prior.units
     joint = JointPrior.of(prior, noise_prior, plane)
-    settings = _settings(joint, *with_file(preset, changes))
+    settings = _settings(joint, preset, changes)
     plain = mix is None and mask is None and units[0] == units[1] and not units[0].offset
     require(
         settings.guidance != "backfitting"
         or (plain and plane[0] == 1 and prior.is_complex and settings.particles == 1),
         "backfitting draws nothing, so set particles to 1; it takes plain sums of complex lines",
     )
-    sampler = Sampler(joint, Mixing(Cells(plane, (1, 1)), (units[0], units[1]), mix), settings)
+    sensor = Mixing(Cells(plane, (1, 1)), units, mix)
+    sampler = CompiledSampler(Sampler.of(joint, sensor, settings))
     pixels = settings.particles * prod(plane)
     size = batch_size_for(pixels, len(stack))
-    share = np.sqrt(0.5 if prior.is_complex else 1) / units[0].scale
-    deviations = np.broadcast_to(share * white, len(stack)).astype("f").reshape(-1, 1, 1, 1, 1)
-    kind = np.complex64 if prior.is_complex else np.float32
+    deviations = np.broadcast_to(units[0].deviation(white), len(stack))
+    kind = units[0].to_data(prior.statistics.mean).dtype
     signal, structured, std = (np.empty(stack.shape, t) for t in (kind, kind, np.float32))
 
     def parted(which: np.ndarray) -> None:
         known = seen[which][..., None]
         values = units[0].to_prior(np.where(known, stack[which], units[0].offset))
         check_finite(values)
-        measured = Measured(values[:, None], known[:, None].astype("f"), deviations[which])
-        samples = to_numpy(sampler.run(measured, [seed] * size).estimate)
+        measured = Measured.of(values, seen[which], deviations[which])
+        samples = to_numpy(sampler.run(sampler.begin(keys_of([seed] * size)), measured).estimate)
         require(np.isfinite(samples).all(), "the sampler diverged; lower weight or raise steps")
         x, n = (u.to_data(part) for u, part in zip(units, np.split(samples, 2, -1), strict=True))
         signal[which], structured[which], std[which] = x.mean(1), n.mean(1), x.std(1)
@@ -120,27 +120,30 @@ def separate(
         signal.reshape(np.shape(mixture)),
         structured.reshape(np.shape(mixture)),
         std.reshape(np.shape(mixture)),
-        settings=names | {"seed": seed} | asdict(settings),
+        settings=names | {"seed": seed} | settings.described(),
         network_calls=networks * settings.steps * settings.particles,
         seconds=watch.seconds,
         compile_seconds=watch.compiling,
     )
 
 
-def _settings(joint: JointPrior, preset: str | Settings, changes: dict[str, Any]) -> Settings:
-    usual = lookup(PRESETS, "fast" if isinstance(preset, Settings) else preset, "preset")
-    ends = joint.statistics.spread * np.array([usual.first_level, usual.last_level])
-    high, low = np.clip(ends, *joint.levels).tolist()
-    given = (
-        preset if isinstance(preset, Settings) else replace(usual, first_level=high, last_level=low)
-    )
-    given = given.changed(changes)
-    high, low = given.first_level or high, given.last_level or low
+def _settings(joint: JointPrior, preset: Preset, changes: dict[str, Any]) -> Settings:
+    def scaled(usual: Settings, guidance: Any = None) -> Settings:
+        ends = joint.statistics.spread * np.array([usual.first_level, usual.last_level])
+        high, low = np.clip(ends, *joint.levels).tolist()
+        return replace(usual, first_level=high, last_level=low)
+
+    presets = {name: partial(scaled, usual) for name, usual in PRESETS.items()}
+    given, usual = resolved(presets, preset, changes), scaled(PRESETS["fast"])
     require(
-        given.guidance in ("gaussian", "dps", "moment-matching", "backfitting"),
+        given.guidance in ("gaussian", "dps", "moment-matching", "backfitting")
+        or callable(given.guidance),
         "separation takes the guidance gaussian, dps, moment-matching or backfitting",
     )
+    refuse_idle(changes, given)
     limits.check_particles(given.particles, joint.statistics.mean.size)
-    return replace(
-        given, first_level=high, last_level=low, pick_level=given.pick_level or (high * low) ** 0.5
-    )
+    high, low = given.first_level or usual.first_level, given.last_level or usual.last_level
+    assert high and low
+    weight = OVER_RELAXATION if given.weight is None else given.weight
+    middle = given.pick_level or (high * low) ** 0.5
+    return replace(given, first_level=high, last_level=low, pick_level=middle, weight=weight)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ads.acquire.plan import make_plan
 from ads.acquire.simulation import run
-from ads.acquire.uncertainty import TYPICAL_FACTOR, calibration_kind, foreground
+from ads.acquire.uncertainty import TYPICAL_FACTOR, foreground
 from ads.ops.units import as_complex, brightness
 from ads.priors.base import Prior
 from ads.sensing.phase import with_smooth_phase
@@ -47,7 +47,7 @@ def calibrated(prior: Prior, data: TrainingData) -> Prior:
         budgets = sorted({max(round(share * sensor.cells.count), 1) for share in shares})
         chosen = signals[rng.permutation(len(signals))[:count]]
         factors = [_factor(prior, chosen, measure, budget) for budget in budgets]
-        kind = calibration_kind(sensor)
+        kind = sensor.kind
         prior.calibration[f"{kind}_shares"] = [budget / sensor.cells.count for budget in budgets]
         prior.calibration[f"{kind}_factors"] = factors
     return prior

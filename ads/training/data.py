@@ -9,13 +9,16 @@ import numpy as np
 from ads import limits
 from ads.acquire.inputs import numeric
 from ads.errors import lookup, require
+from ads.ops.backend import Tensor, jit, to_numpy
 from ads.ops.image import resize
+from ads.ops.random import Draws, key_of
 from ads.ops.units import Units, training_range
 from ads.priors.base import Prior
 from ads.training.augment import AUGMENTATIONS
 from ads.training.recipe import Recipe
 
 LARGEST_SIDE = 128
+PART = 256
 
 
 def as_signals(data: Any, channel_axis: int | None = None) -> np.ndarray:
@@ -28,9 +31,10 @@ def as_signals(data: Any, channel_axis: int | None = None) -> np.ndarray:
         require(valid, f"the channel axis of shape {shape} cannot be {channel_axis}")
         array = np.moveaxis(array, channel_axis, -1)
     else:
-        clear = {2: True, 3: shape[-1] > 4 or shape[-1] == 1, 4: shape[-1] <= 4}[array.ndim]
+        clear = {2: True, 3: shape[-1] > 4 or shape[-1] == 1, 4: not shape[1] <= 4 < shape[-1]}
         require(
-            clear, f"the data has shape {shape}; say which axis is channels with --channel-axis"
+            clear[array.ndim],
+            f"the data has shape {shape}; say which axis is channels with channel_axis",
         )
         array = array if array.ndim == 4 or shape[-1] == 1 else array[..., None]
     return array[:, None] if array.ndim == 3 else array
@@ -73,15 +77,38 @@ class TrainingData:
         batch = resize(batch, (self.recipe.size[0], self.recipe.size[1]))
         return batch if units.is_complex else np.clip(batch, -1, 1)
 
-    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        indices = rng.choice(self.training, count, replace=count > len(self.training))
-        batch = self.prepared(np.sort(indices))
+    def __len__(self) -> int:
+        return len(self.training)
+
+    def __getitem__(self, places: np.ndarray) -> np.ndarray:
+        """The training signals at these places, prepared a part at a time to spare memory."""
+        parts = np.array_split(np.sort(self.training[places]), -(-len(places) // PART))
+        return np.concatenate([self.prepared(part) for part in parts])
+
+    def augmented(self, batch: Tensor, draws: Draws) -> Tensor:
         for name in self.recipe.augment:
-            batch = lookup(AUGMENTATIONS, name, "augmentation")(batch, rng)
+            batch = lookup(AUGMENTATIONS, name, "augmentation")(batch, draws)
         return batch
 
+    def sample(self, most_values: int) -> np.ndarray:
+        """Augmented signals as training will see them: at least 16, if there are so many."""
+        count = min(len(self), max(most_values // self[np.arange(1)].size, 16))
+        batch = self[np.random.default_rng(self.recipe.seed).choice(len(self), count, False)]
+        if not self.recipe.augment:
+            return batch
+        augmented = jit(lambda batch, key: self.augmented(batch, Draws(key)))
+        return to_numpy(augmented(batch, key_of(self.recipe.seed)))
+
     def fingerprint(self) -> str:
+        """Quick, and enough to recognise a data set."""
         return _fingerprint(self.signals, self.training)
+
+    def digest(self) -> str:
+        """Of every value, so that no change goes unseen."""
+        digest = hashlib.sha256()
+        for first in range(0, len(self.signals), PART):
+            digest.update(np.ascontiguousarray(self.signals[first : first + PART]).data)
+        return digest.hexdigest()
 
 
 def held_out_by(prior: Prior, signals: np.ndarray) -> np.ndarray | None:

@@ -7,12 +7,15 @@ from keras import ops
 
 from ads.networks import Network
 from ads.ops.backend import Tensor
-from ads.ops.diffusion import cosine_levels
+from ads.ops.diffusion import SIGNAL_RATES, cosine_levels
+from ads.ops.random import Draws
 from ads.training.hints import draw_masks
 from ads.training.recipe import Recipe
 
 LEVEL_SPREAD = 1.35
 VARIANCE_WEIGHT = 0.15
+# The sampler presents even exact measurements as noisy, so noisy ones are this common.
+NOISY_HINTS = 0.6
 
 
 @dataclass(frozen=True)
@@ -43,28 +46,26 @@ class Denoising:
         low, high = np.clip(ends, *self.within)
         return float(low), float(high)
 
-    def batch(
-        self, clean: np.ndarray, rng: np.random.Generator, sharing: int = 1
-    ) -> tuple[np.ndarray, ...]:
-        """The arguments of `loss`. Runs of `sharing` signals have the same level."""
-        each = (len(clean), 1, 1, 1)
+    def batch(self, clean: Tensor, draws: Draws, sharing: int = 1) -> tuple[Tensor, ...]:
+        """The network's arguments. Runs of `sharing` signals have the same level."""
+        each, runs = (clean.shape[0], 1, 1, 1), (-(-clean.shape[0] // sharing), 1, 1, 1)
         if self.recipe.loss == "mae":
-            level = cosine_levels(rng.random(each))
+            level = ops.tan(draws.uniform(runs, *np.arccos(SIGNAL_RATES[::-1]).tolist()))
         else:
-            level = self.median_level * np.exp(LEVEL_SPREAD * rng.standard_normal(each))
-        level = np.clip(level, *self.within)[np.arange(len(clean)) // sharing * sharing]
-        batch = [clean, clean + level * rng.standard_normal(clean.shape, np.float32), level]
-        if self.network.conditional:
-            whole = self.variance.shape == clean.shape[1:3]
-            variance = self.variance if whole else self.variance.mean(keepdims=True)
-            mask = draw_masks(clean, self.recipe.hints, variance, rng)
-            sigma = self.spread * np.exp(rng.uniform(-3.5, 0.5, each)) * (rng.random(each) < 0.15)
-            values = clean + sigma * rng.standard_normal(clean.shape, np.float32)
-            batch += [values * mask, mask * level**2 / (level**2 + sigma**2)]
-        return tuple(array.astype(np.float32) for array in batch)
+            level = self.median_level * ops.exp(LEVEL_SPREAD * draws.normal(runs))
+        level = ops.repeat(ops.clip(level, *self.within), sharing, 0)[: each[0]]
+        noisy = clean + level * draws.normal(clean.shape)
+        if not self.network.conditional:
+            return noisy, level
+        whole = self.variance.shape == tuple(clean.shape[1:3])
+        variance = self.variance if whole else self.variance.mean(keepdims=True)
+        mask = draw_masks(clean, self.recipe.hints, variance, draws)
+        sigma = self.spread * draws.log_uniform(each, 0.06, 2) * draws.chance(each, NOISY_HINTS)
+        values = clean + sigma * draws.normal(clean.shape)
+        return noisy, level, values * mask, mask * level**2 / (level**2 + sigma**2)
 
-    def loss(self, clean: Tensor, noisy: Tensor, level: Tensor, *hints: Tensor) -> Tensor:
-        return self.imitation(clean, clean, noisy, level, *hints)
+    def loss(self, clean: Tensor, draws: Draws) -> Tensor:
+        return self.imitation(clean, clean, *self.batch(clean, draws))
 
     def imitation(
         self, target: Tensor, clean: Tensor, noisy: Tensor, level: Tensor, *hints: Tensor

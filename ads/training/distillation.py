@@ -12,9 +12,11 @@ from keras import ops
 
 from ads.acquire.inputs import InputRange
 from ads.errors import require
+from ads.io.loading import PriorLike, as_prior
 from ads.networks import Network
-from ads.ops.backend import Tensor, jit, to_numpy
-from ads.ops.units import Units
+from ads.ops.backend import Tensor
+from ads.ops.precision import convolving_in
+from ads.ops.random import Draws
 from ads.priors.base import Prior
 from ads.priors.network import NetworkPrior
 from ads.sampling.unconditional import draw_samples, sampling_levels
@@ -26,13 +28,13 @@ from ads.training.recipe import Recipe, make_recipe
 from ads.training.train import finished, identity_of, new_network, saving, with_budget
 
 TEACHER_STEPS = 16
-# A prior takes one noise level a call, so this many signals of a batch share theirs.
-GROUP = 4
+# A prior takes one noise level a call, so a batch is this many groups that each share theirs.
+GROUPS = 4
 OWN_SAMPLE_PIXELS = 2**19
 
 
 def distill(
-    teacher: Prior,
+    teacher: PriorLike,
     signals: Any = None,
     out: str | Path | None = None,
     *,
@@ -46,7 +48,7 @@ def distill(
     It is a smaller network; or with `sampling_steps`, the teacher's network taught to sample in so
     many steps. `changes` are recipe settings.
     """
-    require(isinstance(teacher, Prior), "the first argument must be a prior; use ads.load_prior")
+    teacher = as_prior(teacher)
     require(teacher.diffused is teacher, "distil the prior over codes, not the latent prior")
     require(
         sampling_steps in (None, 1, 2, 4, 8),
@@ -67,7 +69,7 @@ def distill(
             recipe = replace(recipe, value_range=InputRange(lessons, teacher, None).span)
         data = TrainingData.split(lessons, recipe)
         require(
-            data.draw(1, np.random.default_rng(0)).shape[1:] == teacher.shape,
+            data.sample(1).shape[1:] == teacher.shape,
             f"the data does not fit the teacher's shape {teacher.shape}; convert it",
         )
         recipe = with_budget(data.recipe, len(data.training))
@@ -95,43 +97,41 @@ def _lessons(teacher: Prior, signals: Any) -> np.ndarray:
     if signals is not None:
         return as_signals(signals)
     count = int(np.clip(OWN_SAMPLE_PIXELS // prod(teacher.shape[:2]), 32, 512))
-    units = Units.of_range(teacher.value_range, teacher.is_complex)
-    return units.to_data(draw_samples(teacher, count))
+    return teacher.units.to_data(draw_samples(teacher, count))
 
 
 def _smaller(
     teacher: Prior, data: TrainingData, recipe: Recipe, checkpoint: Path | None, verbose: bool
 ) -> Prior:
-    sample = data.draw(min(len(data.training), 256), np.random.default_rng(recipe.seed))
+    sample = data.sample(256 * prod(teacher.shape))
     network = new_network(recipe, sample, teacher.is_complex, None)
     variance = teacher.statistics.variance.mean(-1)
     task = Denoising(
         network, recipe, float(sample.std()), variance, teacher.bounded, teacher.levels
     )
-    answer = jit(
-        lambda noisy, level, *hints: (
-            teacher.estimate(noisy, level, *hints)[0]
-            if hints and teacher.conditional
-            else teacher.denoise(noisy, level)
-        ),
-        teacher.variables,
-    )
+    size = -(-recipe.batch // GROUPS)
 
-    def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        clean, noisy, level, *hints = task.batch(data.draw(recipe.batch, rng), rng, GROUP)
-        target = clean.copy()
-        # A teacher that takes no hints answers for half the batch. The signals teach the hints.
-        stride = GROUP * (2 if hints and not teacher.conditional else 1)
-        for group in (slice(i, i + GROUP) for i in range(0, recipe.batch, stride)):
-            for hint in hints:
-                hint[group] *= teacher.conditional
-            asked = noisy[group], level[group].flat[0], *(hint[group] for hint in hints)
-            target[group] = to_numpy(answer(*asked))
-        return np.clip(target, -1, 1) if teacher.bounded else target, clean, noisy, level, *hints
+    def loss(batch: Tensor, draws: Draws) -> Tensor:
+        clean, targets = data.augmented(batch, draws), []
+        noisy, level, *hints = task.batch(clean, draws, size)
+        # A teacher that takes no hints answers for every other group. The signals teach the hints.
+        halved = bool(hints) and not teacher.conditional
+        for number, first in enumerate(range(0, recipe.batch, size)):
+            own = slice(first, first + size)
+            asked = noisy[own], level[first, 0, 0, 0]
+            if hints and teacher.conditional:
+                targets.append(teacher.estimate(*asked, *(hint[own] for hint in hints))[0])
+            else:
+                targets.append(clean[own] if halved and number % 2 else teacher.denoise(*asked))
+        if halved:
+            hinted = (np.arange(recipe.batch) // size % 2).astype("f").reshape(-1, 1, 1, 1)
+            hints = [ops.multiply(hint, hinted) for hint in hints]
+        target = ops.stop_gradient(ops.concatenate(targets))
+        target = ops.clip(target, -1, 1) if teacher.bounded else target
+        return task.imitation(target, clean, noisy, level, *hints)
 
-    progress = fit(
-        network, task.imitation, draw, recipe, checkpoint, identity_of(data, teacher), verbose
-    )
+    identity = identity_of(data, teacher)
+    progress = fit(network, loss, data, recipe, checkpoint, identity, verbose, teacher.variables)
     return _student(teacher, network, recipe, progress, levels=task.levels, calibration={})
 
 
@@ -165,21 +165,23 @@ def halving_target(
 
 
 def _halved(teacher: Prior, data: TrainingData, recipe: Recipe, taken: int, verbose: bool) -> Prior:
-    network = new_network(recipe, data.draw(1, np.random.default_rng(0)), data.is_complex, teacher)
+    network = new_network(recipe, data.sample(1), data.is_complex, teacher)
     # The last step of a sampler gives its estimate, which is a step to level 0.
     grid = np.append(sampling_levels(teacher, taken), 0).astype(np.float32)
-    answer = jit(lambda u, *levels: halving_target(teacher.denoise, u, levels), teacher.variables)
 
-    def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        clean = data.draw(recipe.batch, rng)
-        first = 2 * rng.integers(taken // 2, size=(len(clean), 1, 1, 1))
-        noisy = clean + grid[first] * rng.standard_normal(clean.shape, np.float32)
-        return to_numpy(answer(noisy, *(grid[first + i] for i in range(3)))), noisy, grid[first]
+    def loss(batch: Tensor, draws: Draws) -> Tensor:
+        clean, first = (
+            data.augmented(batch, draws),
+            2 * draws.integers((recipe.batch, 1, 1, 1), taken // 2),
+        )
+        levels = [ops.take(grid, first + i) for i in range(3)]
+        noisy = clean + levels[0] * draws.normal(clean.shape)
+        # The target is a small difference of large terms, which bfloat16 would lose.
+        with convolving_in("float32"):
+            target = ops.stop_gradient(halving_target(teacher.denoise, noisy, levels))
+        return (network(noisy, levels[0])[0] - target) ** 2 * ops.maximum(levels[0] ** -2, 1)
 
-    def loss(target: Tensor, noisy: Tensor, level: Tensor) -> Tensor:
-        return (network(noisy, level)[0] - target) ** 2 * ops.maximum(level**-2, 1)
-
-    progress = fit(network, loss, draw, recipe, progress_bar=verbose)
+    progress = fit(network, loss, data, recipe, progress_bar=verbose, reads=teacher.variables)
     calibration = teacher.calibration | {"sampling_steps": taken // 2}
     return _student(teacher, network, recipe, progress, calibration=calibration)
 

@@ -1,25 +1,50 @@
 """The optimisation loop: a budget, weight averaging, a progress bar and checkpoints."""
 
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
+from keras import ops
 from tqdm import tqdm
 
 from ads.errors import reading, require
 from ads.io.archive import prefixed, read_archive, section, write_archive
-from ads.ops.backend import Tensor, devices, to_numpy
+from ads.ops.backend import (
+    Tensor,
+    compiles_whole,
+    dealt,
+    descent,
+    has_bfloat16,
+    to_device,
+    to_numpy,
+)
+from ads.ops.precision import convolving_in, keras_in_float32
 from ads.ops.program import THREAD
+from ads.ops.random import Draws, folded, key_of
 from ads.training.recipe import Recipe
 
-AVERAGE_EVERY = 4
 CHECKPOINT_SECONDS = 20.0
 WARM_UP_STEPS = 40
+# On a CPU a step dwarfs the call that starts it, so there each call takes one.
+ACCELERATOR_STEPS_A_CALL = 16
+# The device holds this many values of the examples. More of them take turns.
+RESIDENT_VALUES = 2**27
+
+Loss = Callable[[Tensor, Draws], Tensor]
+
+
+class Identity(NamedTuple):
+    """What a checkpoint must share with the run that resumes from it."""
+
+    settings: str = ""
+    data: str = ""
+
+
+ANY_RUN = Identity()
 
 
 @dataclass
@@ -28,9 +53,10 @@ class Progress:
     seconds: float = 0.0
     losses: list[float] = field(default_factory=list)
 
-    def fraction(self, recipe: Recipe) -> float:
+    def fraction(self, recipe: Recipe, ahead: Any = 0) -> Any:
+        """The share of the budget that is spent, now or so many steps `ahead`."""
         by_time = self.seconds / (60 * recipe.minutes) if recipe.minutes else 0.0
-        return max(by_time, self.steps / recipe.steps if recipe.steps else 0.0)
+        return np.maximum(by_time, (self.steps + ahead) / (recipe.steps or np.inf))
 
     def described(self) -> dict[str, Any]:
         parts = np.array_split(self.losses, min(self.steps, 200))
@@ -38,87 +64,99 @@ class Progress:
         return {"steps": self.steps, "minutes": round(self.seconds / 60, 1), "losses": losses}
 
 
-class Objective(keras.Model):
-    """Lets Keras minimise any function of a batch, on any backend."""
-
-    def __init__(self, model: keras.Model, loss: Callable[..., Tensor]) -> None:
-        super().__init__()
-        self.model, self.function, self.built = model, loss, True
-
-    def call(self, batch: tuple[Tensor, ...], training: bool = False) -> Tensor:
-        return self.function(*batch)
-
-    def compute_loss(self, x: Any, y: Any, y_pred: Tensor, sample_weight: Any) -> Tensor:
-        return keras.ops.mean(y_pred)
-
-
+@keras_in_float32()
 def fit(
     model: keras.Model,
-    loss: Callable[..., Tensor],
-    draw: Callable[[np.random.Generator], tuple[np.ndarray, ...]],
+    loss: Loss,
+    examples: Any,
     recipe: Recipe,
     checkpoint: Path | None = None,
-    identity: str = "",
+    identity: Identity = ANY_RUN,
     progress_bar: bool = True,
+    reads: Sequence[Any] = (),
 ) -> Progress:
-    """Minimise the mean of `loss(*draw(rng))`, and leave the averaged weights in `model`.
+    """Minimise the mean of `loss(batch, draws)`, and leave the averaged weights in `model`.
 
-    Each step has its own seed, so a run that resumes from `checkpoint` sees the same batches.
-    `identity` names the data and settings; a checkpoint of another identity is refused.
+    `examples` is indexed as an array is. The batch, all else that `loss` draws, and the average
+    are computed on the device; `reads` are any variables that it needs beside the model's.
+    Each step has its own key, so a run that resumes from `checkpoint` sees the same batches.
+    A checkpoint of another `identity` is refused.
     """
-    objective = Objective(model, loss)
-    objective.compile(optimizer=_optimizer(recipe))
-    objective.optimizer.build(objective.trainable_variables)
-    variables = [*model.weights, *objective.optimizer.variables]
-    progress, average = Progress(), model.get_weights()
+    optimizer, learned = _optimizer(recipe), model.trainable_variables
+    optimizer.build(learned)
+    stored = [*model.weights, *optimizer.variables]
+    average = [keras.Variable(to_numpy(w.value), trainable=False) for w in model.weights]
+    progress = Progress()
     if checkpoint and checkpoint.exists():
-        progress, average = _restore(checkpoint, identity, variables)
+        progress = _restore(checkpoint, identity, stored, average)
 
+    def batch_loss(row: Any, resident: Tensor) -> Tensor:
+        draws = Draws(folded(row[0], row[1]))
+        batch = dealt(ops.take(resident, draws.integers((recipe.batch,), resident.shape[0]), 0))
+        with convolving_in("bfloat16" if recipe.bfloat16 and has_bfloat16() else "float32"):
+            return ops.mean(loss(batch, draws))
+
+    def update(row: Any, gradients: list[Tensor]) -> None:
+        optimizer.learning_rate = row[2]
+        optimizer.apply(gradients, learned)
+        for mean, weight in zip(average, model.weights, strict=True):
+            mean.assign(weight.value + row[3] * (mean.value - weight.value))
+
+    others = [*model.non_trainable_weights, *optimizer.variables, *average, *reads]
+    steps = descent(batch_loss, update, learned, others)
+    resident = _Resident(examples, recipe)
     layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
     done = progress.fraction(recipe)
     bar = tqdm(total=1.0, initial=done, bar_format=layout, disable=not progress_bar, mininterval=1)
-    saved, clock = progress.seconds, time.monotonic()
+    saved, compiled = -np.inf, False
     with bar:
         while done < 1:
             THREAD.heed()
-            rate = min((progress.steps + 1) / WARM_UP_STEPS, 1, (1 - done) / 0.7)
-            objective.optimizer.learning_rate = recipe.learning_rate * (
-                rate if recipe.anneal else 1
-            )
-            batch = draw(np.random.default_rng([recipe.seed, progress.steps]))
-            objective.reset_metrics()
-            value = float(objective.train_on_batch(batch))
-            require(np.isfinite(value), "training diverged; lower learning_rate")
-            progress.losses.append(round(value, 5))
-            progress.steps += 1
-            now = time.monotonic()
-            if progress.steps > 1:  # the first step is compilation
-                progress.seconds += now - clock
-            clock, done = now, progress.fraction(recipe)
-            if progress.steps % AVERAGE_EVERY == 0 or done >= 1:
-                # A short run must not remember its random start.
-                keep = min(recipe.ema, progress.steps / (progress.steps + 20)) ** AVERAGE_EVERY
-                pairs = zip(average, model.get_weights(), strict=True)
-                average = [keep * old + (1 - keep) * new for old, new in pairs]
-            if checkpoint and (
-                progress.steps == 1 or progress.seconds - saved > CHECKPOINT_SECONDS
-            ):
-                _save(checkpoint, identity, variables, average, progress)
+            start, rows = time.monotonic(), _next_steps(progress, recipe)
+            losses = to_numpy(steps(rows, resident.at(progress.steps)))
+            require(np.isfinite(losses).all(), "training diverged; lower learning_rate")
+            progress.losses += losses.astype(float).round(5).tolist()
+            progress.steps += len(losses)
+            progress.seconds += compiled * (time.monotonic() - start)
+            done, compiled = progress.fraction(recipe), True
+            if checkpoint and progress.seconds - saved > CHECKPOINT_SECONDS:
+                _save(checkpoint, identity, stored, average, progress)
                 saved = progress.seconds
             recent = np.mean(progress.losses[-100:])
             bar.set_postfix_str(f"step {progress.steps}, loss {recent:.4f}", refresh=False)
             bar.update(min(done, 1) - bar.n)
-    model.set_weights(average)
+    model.set_weights([mean.value for mean in average])
     return progress
 
 
-def spread_over_devices(batch: int) -> Any:
-    """A scope in which models are built and trained data-parallel, where there are devices."""
-    count = len(devices())
-    if count == 1:
-        return nullcontext()
-    require(batch % count == 0, f"batch must be a multiple of the {count} devices")
-    return keras.distribution.DataParallel(auto_shard_dataset=False).scope()
+class _Resident:
+    """The examples on the device: all of them, or else a new draw after each pass."""
+
+    def __init__(self, examples: Any, recipe: Recipe) -> None:
+        self.examples, self.seed, self.turn = examples, recipe.seed, -1
+        room = max(RESIDENT_VALUES // examples[np.arange(1)].size, recipe.batch)
+        self.count = min(room, len(examples))
+        self.steps_a_turn = self.count // recipe.batch if room < len(examples) else np.inf
+
+    def at(self, step: int) -> Tensor:
+        turn = int(step // self.steps_a_turn)
+        if turn != self.turn:
+            rng = np.random.default_rng([self.seed, turn])
+            chosen = np.sort(rng.choice(len(self.examples), self.count, replace=False))
+            self.turn, self.batch = turn, to_device(self.examples[chosen])
+        return self.batch
+
+
+def _next_steps(progress: Progress, recipe: Recipe) -> tuple[np.ndarray, ...]:
+    """For each step of the next call: the key, its number, its rate, and the average's memory."""
+    several = ACCELERATOR_STEPS_A_CALL if compiles_whole() else 1
+    ahead = np.arange(several if progress.fraction(recipe, several - 1) < 1 else 1)
+    numbers, left = progress.steps + ahead + 1, 1 - progress.fraction(recipe, ahead)
+    share = np.minimum(np.minimum(numbers / WARM_UP_STEPS, left / 0.7), 1)
+    rates = recipe.learning_rate * (share if recipe.anneal else np.ones_like(share))
+    memory = np.minimum(recipe.ema, numbers / (numbers + 20))  # a short run forgets its start
+    keys = np.full(len(ahead), key_of(recipe.seed))
+    return keys, numbers.astype(np.int32), rates.astype("f"), memory.astype("f")
 
 
 def _optimizer(recipe: Recipe) -> keras.Optimizer:
@@ -135,24 +173,28 @@ def _optimizer(recipe: Recipe) -> keras.Optimizer:
 
 
 def _save(
-    path: Path, identity: str, variables: list[Any], average: list[np.ndarray], progress: Progress
+    path: Path, identity: Identity, stored: list[Any], average: list[Any], progress: Progress
 ) -> None:
-    current = {str(i): np.asarray(to_numpy(v.value)) for i, v in enumerate(variables)}
-    averaged = {str(i): array for i, array in enumerate(average)}
-    arrays = prefixed("current", current) | prefixed("average", averaged)
-    write_archive(path, "checkpoint", arrays, {"identity": identity, "progress": asdict(progress)})
+    arrays = {}
+    for name, variables in (("current", stored), ("average", average)):
+        arrays |= prefixed(name, {str(i): to_numpy(v.value) for i, v in enumerate(variables)})
+    header = {"identity": identity.settings, "data": identity.data, "progress": asdict(progress)}
+    write_archive(path, "checkpoint", arrays, header)
 
 
-def _restore(path: Path, identity: str, variables: list[Any]) -> tuple[Progress, list[np.ndarray]]:
+def _restore(path: Path, identity: Identity, stored: list[Any], average: list[Any]) -> Progress:
     arrays, header = read_archive(path, "checkpoint")
     # Version 1 took its data's fingerprint, which comes first, before large pictures were shrunk.
-    skipped = identity.find(",") + 1 if header.get("version") == 1 else 0
+    # Neither it nor version 2 has a hash of all the data.
+    skipped = identity.settings.find(",") + 1 if header.get("version") == 1 else 0
     require(
-        str(header.get("identity"))[skipped:] == identity[skipped:],
+        str(header.get("identity"))[skipped:] == identity.settings[skipped:]
+        and header.get("data", identity.data) == identity.data,
         f"{path} is from other data or settings; repeat those, or remove it to start again",
     )
     with reading(path, "a checkpoint"):
-        for i, variable in enumerate(variables):
-            variable.assign(arrays[f"current/{i}"])
-        average = section(arrays, "average")
-        return Progress(**header["progress"]), [average[str(i)] for i in range(len(average))]
+        for name, variables in (("current", stored), ("average", average)):
+            saved = section(arrays, name)
+            for i, variable in enumerate(variables):
+                variable.assign(saved[str(i)])
+        return Progress(**header["progress"])

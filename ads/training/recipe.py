@@ -37,6 +37,7 @@ class Recipe:
     weight_decay: float = 0.1
     anneal: bool = True
     ema: float = 0.995
+    bfloat16: bool = True
     batch: int = 32
     minutes: float | None = None
     steps: int | None = None
@@ -73,6 +74,7 @@ PAPER = {
     "weight_decay": 1e-4,
     "anneal": False,
     "ema": 0.999,
+    "bfloat16": False,
     "epochs": 500,
 }
 

@@ -3,17 +3,21 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from math import ceil, prod
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from keras import ops
 
 from ads.errors import require
 from ads.io.archive import read_archive
 from ads.io.atomic import check_new
+from ads.io.loading import PriorLike, as_prior
 from ads.io.prior_file import save_prior
 from ads.networks import Network, build_network
+from ads.ops.backend import Tensor
+from ads.ops.random import Draws
 from ads.priors.base import Prior
 from ads.priors.mixture import MixturePrior
 from ads.priors.network import NetworkPrior
@@ -23,7 +27,7 @@ from ads.training.calibration import calibrated
 from ads.training.clustering import fit_mixture
 from ads.training.data import TrainingData, as_signals
 from ads.training.denoising import Denoising
-from ads.training.fit import fit, spread_over_devices
+from ads.training.fit import Identity, fit
 from ads.training.recipe import Recipe, make_recipe
 
 DEFAULT_MINUTES = 5.0
@@ -36,7 +40,8 @@ def train(
     out: str | Path | None = None,
     recipe: str | Path | None = None,
     *,
-    start: Prior | None = None,
+    start: PriorLike | None = None,
+    channel_axis: int | None = None,
     overwrite: bool = False,
     verbose: bool = False,
     **changes: Any,
@@ -47,9 +52,10 @@ def train(
     `start` is a prior to fine-tune.
     """
     if start is not None:
+        start = as_prior(start)
         require(isinstance(start, NetworkPrior), "only a network's prior can be fine-tuned")
         changes = {"size": start.shape[:2], "network": start.contents()[0]["kind"], **changes}
-    data = TrainingData.split(as_signals(signals), make_recipe(recipe, changes))
+    data = TrainingData.split(as_signals(signals, channel_axis), make_recipe(recipe, changes))
     if start is not None and data.recipe.value_range is None:
         data = _in_range_of(start, data, checkpoint_of(out))
     if verbose:
@@ -98,10 +104,7 @@ def saving(make: Callable[[Path | None], Prior], out: str | Path | None, overwri
 def _fit_prior(
     data: TrainingData, start: Prior | None, checkpoint: Path | None, verbose: bool
 ) -> Prior:
-    recipe = with_budget(data.recipe, len(data.training))
-    rng = np.random.default_rng(recipe.seed)
-    values = prod(data.draw(1, rng).shape)
-    sample = data.draw(min(len(data.training), max(STATISTICS_VALUES // values, 16)), rng)
+    recipe, sample = with_budget(data.recipe, len(data)), data.sample(STATISTICS_VALUES)
     statistics = Statistics.of(sample, data.is_complex)
     described: dict[str, Any] = {
         "statistics": statistics,
@@ -115,34 +118,35 @@ def _fit_prior(
         },
     }
     if recipe.network == "mixture":
-        sample = data.draw(min(len(data.training), MIXTURE_VALUES // values), rng)
-        arrays = fit_mixture(sample, recipe.clusters, recipe.rank, rng)
+        rng = np.random.default_rng(recipe.seed)
+        arrays = fit_mixture(data.sample(MIXTURE_VALUES), recipe.clusters, recipe.rank, rng)
         return MixturePrior.from_arrays(arrays, **described)
 
-    with spread_over_devices(recipe.batch):
-        network = new_network(recipe, sample, data.is_complex, start)
-        variance = statistics.variance.mean(-1)
-        task = Denoising(network, recipe, float(sample.std()), variance, not data.is_complex)
+    network = new_network(recipe, sample, data.is_complex, start)
+    variance = statistics.variance.mean(-1)
+    task = Denoising(network, recipe, float(sample.std()), variance, not data.is_complex)
 
-        def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-            if not recipe.crop:
-                return task.batch(data.draw(recipe.batch, rng), rng)
-            # Augmenting a whole image costs more than cropping it, so each gives two crops.
-            whole = data.draw(ceil(recipe.batch / 2), rng).repeat(2, 0)[: recipe.batch]
-            return task.batch(crop(whole, recipe.crop, rng), rng)
+    def loss(batch: Tensor, draws: Draws) -> Tensor:
+        if not recipe.crop:
+            return task.loss(data.augmented(batch, draws), draws)
+        # Augmenting a whole image costs more than cropping it, so each gives two crops.
+        whole = data.augmented(batch[: ceil(recipe.batch / 2)], draws)
+        twice = ops.repeat(whole, 2, 0)[: recipe.batch]
+        return task.loss(crop(twice, (recipe.crop, recipe.crop), draws), draws)
 
-        identity = identity_of(data, start)
-        progress = fit(network, task.loss, draw, recipe, checkpoint, identity, verbose)
+    progress = fit(network, loss, data, recipe, checkpoint, identity_of(data, start), verbose)
     described["provenance"] |= progress.described()
     if start is not None:
         described["provenance"]["fine_tuned_from"] = {"name": start.name, **start.provenance}
     return NetworkPrior(network=finished(network), levels=task.levels, **described)
 
 
-def identity_of(data: TrainingData, start: Prior | None) -> str:
-    """What a checkpoint must share with the run that resumes from it."""
-    lasting = replace(data.recipe, minutes=None, steps=None, epochs=None)
-    return json.dumps([data.fingerprint(), start and start.fingerprint, asdict(lasting)])
+def identity_of(data: TrainingData, start: Prior | None) -> Identity:
+    """A run may resume with another budget, and at another precision."""
+    lasting = asdict(replace(data.recipe, minutes=None, steps=None, epochs=None))
+    del lasting["bfloat16"]
+    settings = json.dumps([data.fingerprint(), start and start.fingerprint, lasting])
+    return Identity(settings, data.digest())
 
 
 def finished(network: Network) -> Network:

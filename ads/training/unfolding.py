@@ -9,26 +9,32 @@ import numpy as np
 from keras import ops
 from tqdm import tqdm
 
+from ads.acquire.driver import Driver
+from ads.acquire.idle import LEVELS
 from ads.acquire.inputs import InputRange, as_stack
 from ads.acquire.plan import Plan, make_plan
-from ads.acquire.simulation import observe, run
+from ads.acquire.simulation import observe, own_shape, run
 from ads.errors import require
 from ads.io.atomic import check_new
+from ads.io.loading import PriorLike, as_prior
 from ads.io.settings_file import write_settings
-from ads.loop import Loop
 from ads.metrics import mae
 from ads.ops.backend import Tensor, to_numpy, vjp
-from ads.priors.base import Prior
-from ads.sampling.guidance import Model, Tick, gaussian
+from ads.ops.program import compiled
+from ads.sampling.guidance import gaussian
+from ads.sampling.sampler import Chain, Sampler
+from ads.sampling.schedule import noise_levels
 from ads.sensing import Measured
 
 BATCH_PIXELS = 2**13
 MOST_HELD_OUT = 64
 LEARNING_RATE = 0.06
+# These only say where tuning starts from.
+SUPERSEDED = ("weight", *LEVELS)
 
 
 def tune(
-    prior: Prior,
+    prior: PriorLike,
     signals: Any,
     measure: str = "pixels",
     budget: int | str | None = None,
@@ -47,18 +53,19 @@ def tune(
     They are the best on a held-out quarter of `signals`, which may be the untuned ones.
     """
     check_new(out, overwrite)
+    prior = as_prior(prior)
     require(updates >= 1 and seed >= 0, "updates must be 1 or more, and the seed 0 or more")
     stack = as_stack(signals, prior)[0]
     require(len(stack) >= 4, f"{len(stack)} signals are too few to tune on; give a stack")
     span, rng = InputRange(stack, prior, value_range).span, np.random.default_rng(seed)
-    options = {"shape": stack.shape[1:3]} | options if prior.is_complex else options
+    options = own_shape(stack, prior) | options
     plan = make_plan(prior, measure, budget, steps=steps, **options)
     require(plan.settings.guidance == "gaussian", "only the `fast` sampler can be unrolled")
     require(not plan.policy.fresh_samples, f"the policy {plan.policy.name} cannot be unrolled")
     held, taught = np.split(rng.permutation(len(stack)), [min(len(stack) // 4, MOST_HELD_OUT)])
     batch = max(BATCH_PIXELS // int(np.prod(plan.shape[:2])), 1)
 
-    levels = Loop(plan, [0], span).sampler.levels[:-1]
+    levels = noise_levels(plan.settings)[:-1]
     logs = keras.Variable(np.log([levels, np.full(steps, plan.settings.weight)]), dtype="float32")
     rate = keras.optimizers.schedules.CosineDecay(LEARNING_RATE, updates)
     optimizer = keras.optimizers.Adam(rate, beta_1=0.8)
@@ -69,9 +76,8 @@ def tune(
         return {"steps": steps, "particles": plan.settings.particles, **learned}
 
     def judged() -> tuple[float, dict[str, Any]]:
-        chosen: dict[str, Any] = (
-            options | current() | {"value_range": span, "seed": range(len(held))}
-        )
+        kept = {name: value for name, value in options.items() if name not in SUPERSEDED}
+        chosen = kept | current() | {"value_range": span, "seed": range(len(held))}
         result = run(prior, stack[np.sort(held)], measure, budget, **chosen)
         assert result.target is not None
         return float(mae(result.target, result.image).mean()), current()
@@ -91,7 +97,11 @@ def tune(
     )
     if verbose:
         print(note)
-    changed = {name: value for name, value in options.items() if hasattr(plan.settings, name)}
+    changed = {
+        name: value
+        for name, value in options.items()
+        if hasattr(plan.settings, name) and name not in SUPERSEDED
+    }
     if out:
         write_settings(out, changed | best, note)
     return changed | best
@@ -99,34 +109,42 @@ def tune(
 
 def error_slope(plan: Plan, signals: np.ndarray, seeds: list[int], span: Any) -> np.ndarray:
     """(2, steps): the MAE's gradient in the log levels and weights, with the picks held fixed."""
-    loop, steps = Loop(plan, seeds, span), plan.settings.steps
-    (target, planes), sampler = observe(loop, signals), loop.sampler
-    state, tape = loop.begin(), []
+    driver, steps, tape = Driver(plan), plan.settings.steps, []
+    standing, (target, planes) = driver.begin(seeds), observe(plan, signals, seeds)
     for index in range(steps):
-        while state.order.shape[1] < loop.due[index]:
-            state = loop.tell(*loop.ask(state)[:2], planes)
-        noisy = state.particles.noisy if state.particles else sampler.start(seeds)
-        tape.append((noisy, state.measured, sampler.tick(index, seeds)))
-        state = loop.advance(state, index + 1)
-    assert state.units is not None and state.particles is not None
-    whole = signals if plan.sensor.is_complex else target
-    error = to_numpy(state.particles.estimate).mean(1) - state.units.to_prior(whole)
+        while standing.taken < plan.due[index]:
+            standing = driver.tell(*driver.ask(standing)[:2], planes, span)
+        tape.append(standing.state[:2])
+        standing = driver.advance(standing, index + 1)
+    assert standing.units is not None
+    whole = signals if np.iscomplexobj(signals) else target
+    error = to_numpy(standing.state.chain.estimate).mean(1) - standing.units.to_prior(whole)
     # Each step is differentiated alone, so nothing larger than a step is ever compiled.
+    step_back = compiled(_step_back, plan.loop.sampler, plan.prior.variables)
     on_estimate = np.sign(error)[:, None].repeat(plan.settings.particles, 1)
     on_noisy, slope = 0 * on_estimate, np.zeros((2, steps + 1), np.float32)
     for index in reversed(range(steps)):
         pulls = np.stack([on_noisy, on_estimate * (index == steps - 1)])
-        on_noisy, own = to_numpy(sampler.compiled(_step_back)(*tape[index], pulls))
+        on_noisy, own = to_numpy(step_back(*tape[index], pulls))
         slope[(0, 0, 1), (index, index + 1, index)] += own
-    above, below = (sampler.start(seeds, level=sampler.levels[0] * r) for r in (1.01, 0.99))
-    slope[0, 0] += np.sum(on_noisy * to_numpy(above - below)) / 0.02
+    slope[0, 0] += np.sum(
+        on_noisy * to_numpy(compiled(_start_slope, plan.loop.sampler)(tape[0][0]))
+    )
     return slope[:, :-1]
 
 
+def _start_slope(sampler: Sampler, chain: Chain) -> Tensor:
+    """How the first particles move with the log of the first level."""
+    noise, level = sampler.noise(chain.key, chain.step), sampler.table[0, 0]
+    above, below = (sampler.start(sampler.model, noise, level * r) for r in (1.01, 0.99))
+    return (above - below) / 0.02
+
+
 def _step_back(
-    model: Model, noisy: Tensor, measured: Measured, tick: Tick, pulls: Tensor
+    sampler: Sampler, chain: Chain, measured: Measured, pulls: Tensor
 ) -> tuple[Tensor, Tensor]:
     """From gradients on a step's outputs, those on its input and its three log settings."""
+    tick, shape = sampler.tick(chain), chain.noisy.shape
 
     def step(packed: Tensor) -> Tensor:
         level, following, weight = ops.unstack(ops.exp(packed[:3]))
@@ -136,8 +154,8 @@ def _step_back(
             weight=tick.weight * weight,
         )
         return ops.stack(
-            gaussian(model, ops.reshape(packed[3:], noisy.shape), measured, scaled)[:2]
+            gaussian(sampler.model, ops.reshape(packed[3:], shape), measured, scaled)[:2]
         )
 
-    slope = vjp(step, ops.concatenate([ops.zeros(3), ops.ravel(noisy)]))[1](pulls)
-    return ops.reshape(slope[3:], noisy.shape), slope[:3]
+    slope = vjp(step, ops.concatenate([ops.zeros(3), ops.ravel(chain.noisy)]))[1](pulls)
+    return ops.reshape(slope[3:], shape), slope[:3]

@@ -1,6 +1,9 @@
 size: 32
 validation: 1000
-batch: 64
-steps: 8500
+hints: [none, pixels, pixels, pixels, columns, columns, rows, "boxes:4"]
+median_level: 0.7
+learning_rate: 2.0e-3
+batch: 256
+steps: 24000
 credit: "MNIST: Y. LeCun, C. Cortes and C. Burges"
-calibrate: 0
+calibrate: 64

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ads.ops.backend import to_numpy
+from ads.acquire.plan import Plan
 from ads.policies import Belief
 from ads.tasks.discovery.reward import RewardModel
 
@@ -17,6 +17,7 @@ class Evidence:
     """One search as it stands. `fractions` are the answers so far, in `order`."""
 
     belief: Belief
+    plan: Plan
     fractions: np.ndarray
     reward: RewardModel
     alpha: float
@@ -24,7 +25,7 @@ class Evidence:
 
     @property
     def order(self) -> np.ndarray:
-        return self.belief.order[0]
+        return self.belief.order[: len(self.fractions)]
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -33,14 +34,14 @@ class Evidence:
     @property
     def kappa(self) -> float:
         """The weight of exploration: (alpha B - t) / (alpha B + t), from 1 down to 0."""
-        horizon, spent = self.alpha * self.belief.budget, len(self.order)
+        horizon, spent = self.alpha * self.plan.budget, len(self.order)
         return max(0.0, (horizon - spent) / (horizon + spent))
 
     @cached_property
     def looks(self) -> np.ndarray:
         """(P, cells, D): each particle's pixels of each cell, or the true ones where measured."""
-        values, mask = to_numpy(self.belief.measured[:2])
-        return self.belief.cells.tiles(np.where(mask, values, self.belief.particles)[0])
+        belief = self.belief
+        return belief.cells.tiles(np.where(belief.mask[..., None], belief.values, belief.particles))
 
     def on_grid(self, values: np.ndarray | float) -> np.ndarray:
         """A plane of cells, with `values` at the measured ones and 0 elsewhere."""

@@ -58,14 +58,13 @@ class Joint:
 
     def _variety(self, evidence: Evidence) -> np.ndarray:
         """0 or less: there is no target where the prior's images are all the same."""
-        belief = evidence.belief
-        variance = belief.cells.mean(belief.sampler.model.statistics.variance.sum(-1))
+        variance = evidence.belief.cells.mean(evidence.plan.statistics.variance.sum(-1))
         smooth = ndimage.gaussian_filter(variance.reshape(evidence.grid), 2.0).ravel() + 1e-6
         return np.minimum(np.log(smooth / (self.variety * smooth.max())), 0)
 
     def _features(self, cells: np.ndarray, evidence: Evidence) -> np.ndarray:
         """(..., D) pixels to mean colours, each in units of its own spread in the data."""
-        statistics = evidence.belief.sampler.model.statistics
+        statistics = evidence.plan.statistics
         colours = cells.reshape(*cells.shape[:-1], -1, len(statistics.colours)).mean(-2)
         spreads = np.sqrt(statistics.spectrum.mean((0, 1)) + 0.03 * statistics.spread**2)
         return colours @ statistics.colours / (self.likeness * spreads)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ads.acquire.acquisition import Acquisition, Request
+from ads.acquire.plan import Plan
+from ads.acquire.presets import Preset
 from ads.acquire.result import Result
 from ads.errors import lookup, require
 from ads.fields import convert
-from ads.ops.backend import to_numpy
+from ads.io.loading import PriorLike, as_prior
 from ads.policies import Belief, Policy
-from ads.priors.base import Prior
 from ads.sensing import Cells
 from ads.tasks.discovery import published
 from ads.tasks.discovery.evidence import Appraisal, Evidence, Strategy
@@ -20,7 +21,7 @@ from ads.tasks.discovery.joint import Joint
 from ads.tasks.discovery.reward import RewardModel
 
 # A strategy reads each answer at once, so the particles need no step for every pick.
-STEPS = 32
+FAST = {"steps": 32, "particles": 4}
 STRATEGIES: dict[str, Strategy] = {
     "joint": Joint(),
     "diffatd": published.diffatd,
@@ -59,6 +60,8 @@ class _Searcher(Policy):
     """Lets the loop use a strategy, by keeping the answers that the loop does not know of."""
 
     learns = True
+    reads = ()
+    plan: Plan
 
     def __init__(
         self, name: str, strategy: Strategy, reward: RewardModel, alpha: float, seed: int
@@ -71,10 +74,19 @@ class _Searcher(Policy):
     def scores(self, belief: Belief) -> np.ndarray:
         rng = np.random.default_rng([self.seed, len(self.fractions)])
         appraisal = self.strategy(
-            Evidence(belief, np.array(self.fractions), self.reward, self.alpha, rng)
+            Evidence(
+                belief.of_input(0),
+                self.plan,
+                np.array(self.fractions),
+                self.reward,
+                self.alpha,
+                rng,
+            )
         )
         self.appraisals.append(appraisal)
-        return (appraisal.score + 1e-9 * rng.random(belief.cells.count))[None]  # chance breaks ties
+        # Chance breaks ties, and ranks keep it from being lost in float32.
+        score = appraisal.score + 1e-9 * rng.random(belief.cells.count)
+        return np.where(np.isfinite(score), score.argsort().argsort(), np.nan)[None]
 
 
 class Discovery:
@@ -86,17 +98,20 @@ class Discovery:
 
     def __init__(
         self,
-        prior: Prior,
+        prior: PriorLike,
         cell: int = 4,
         budget: int | str | None = None,
         *,
         policy: str | Strategy = "joint",
+        preset: Preset = "fast",
+        noise: float = 0.0,
         alpha: float = 1.0,
         off_limits: np.ndarray | None = None,
         reward: RewardModel | None = None,
         seed: int = 0,
         **options: Any,
     ) -> None:
+        prior = as_prior(prior)
         require(convert("alpha", alpha, float) > 0, "alpha must be above 0")
         require(not prior.is_complex, f"{prior.name} is complex; a search needs a prior for images")
         measure = f"boxes:{cell}"
@@ -107,17 +122,19 @@ class Discovery:
         self._searcher = _Searcher(
             name, strategy, reward or RewardModel(abs(seed)), float(alpha), seed
         )
-        if options.get("preset", "fast") == "fast":
-            options.setdefault("steps", STEPS)
         self._scan = Acquisition(
             prior,
             measure,
             budget,
             policy=self._searcher,
             available=self.allowed,
+            preset=preset,
+            noise=noise,
             seed=seed,
+            fast=FAST,
             **options,
         )
+        self._searcher.plan = self._scan.plan
         require(
             reward is None
             or not reward.cells
@@ -141,7 +158,7 @@ class Discovery:
         )
         require(0 <= fraction <= 1, f"the fraction is {fraction:g}; it must be from 0 to 1")
         self._scan.tell(pixels)
-        seen = self.cells.tiles(to_numpy(self._scan.measured.values)[0, 0])[self._scan.order[-1]]
+        seen = self.cells.tiles(self._scan.measured.values[0, 0])[self._scan.order[-1]]
         self._searcher.reward.remember(seen, fraction)
         self._searcher.fractions.append(fraction)
 

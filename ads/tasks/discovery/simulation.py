@@ -8,23 +8,26 @@ import numpy as np
 from tqdm import tqdm
 
 from ads.acquire.inputs import InputRange, as_stack, numeric
+from ads.acquire.presets import Preset
 from ads.acquire.simulation import seeds_for
 from ads.errors import require
+from ads.io.loading import PriorLike, as_prior
 from ads.ops.image import resize
-from ads.priors.base import Prior
 from ads.tasks.discovery.evidence import Appraisal, Evidence, Strategy
 from ads.tasks.discovery.reward import RewardModel
 from ads.tasks.discovery.search import Discovery, SearchResult
 
 
 def discover(
-    prior: Prior,
+    prior: PriorLike,
     images: Any,
     targets: Any,
     cell: int = 4,
     budget: int | str | None = None,
     *,
     policy: str | Strategy = "joint",
+    preset: Preset = "fast",
+    noise: float = 0.0,
     target_class: int | None = None,
     carry: bool = False,
     seed: int | Sequence[int] = 0,
@@ -38,6 +41,7 @@ def discover(
     The policy "oracle" knows the mask, and shows the most that any search could find. With
     `carry`, each scene starts from the reward model that the earlier ones left.
     """
+    prior = as_prior(prior)
     stack, single = as_stack(images, prior)
     masks = _masks(targets, stack.shape[:3], target_class)
     units, shape = InputRange(stack, prior, value_range), options.get("shape") or prior.shape[:2]
@@ -55,6 +59,8 @@ def discover(
             cell,
             budget,
             policy=_oracle(labels) if policy == "oracle" else policy,
+            preset=preset,
+            noise=noise,
             seed=own_seed,
             value_range=units.span,
             record=record and not results,

@@ -12,11 +12,13 @@ from ads.errors import require
 from ads.networks.transition import ConvLSTM
 from ads.ops.backend import Tensor
 from ads.ops.image import resize
+from ads.ops.random import Draws
 from ads.ops.units import Units
 from ads.priors.base import Prior
 from ads.tasks.streams.stream import Stream
 from ads.tasks.streams.transition import Transition
 from ads.tasks.streams.warping import warped_clip
+from ads.training.augment import crop
 from ads.training.fit import fit
 from ads.training.recipe import make_recipe
 
@@ -53,19 +55,15 @@ def train_transition(
         records.append(np.concatenate([estimates, clip], -1).astype(np.float16))
     network = ConvLSTM(prior.shape[2], seed=recipe.seed)
 
-    def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        sizes = np.minimum((UNROLLED + 2, CROP, CROP), records[0].shape[:3])
-        corners = rng.integers(records[0].shape[:3] - sizes + 1, size=(recipe.batch, 3))
-        pieces = [records[rng.integers(clips)][*map(slice, at, at + sizes)] for at in corners]
-        return tuple(np.split(np.array(pieces, np.float32), 2, -1))
-
-    def loss(estimates: Tensor, truth: Tensor) -> Tensor:
+    def loss(batch: Tensor, draws: Draws) -> Tensor:
+        pieces = ops.cast(crop(batch, (UNROLLED + 2, CROP, CROP), draws), "float32")
+        estimates, truth = ops.split(pieces, 2, -1)
         memory, errors = ops.zeros(network.blank((recipe.batch, *truth.shape[2:]))), []
         for t in range(1, UNROLLED + 1):
             change, memory = network(estimates[:, t], estimates[:, t] - estimates[:, t - 1], memory)
             errors.append((estimates[:, t] + change - truth[:, t + 1]) ** 2)
         return 100 * ops.stack(errors)
 
-    progress = fit(network, loss, draw, recipe, progress_bar=verbose)
+    progress = fit(network, loss, np.stack(records), recipe, progress_bar=verbose)
     made = {"prior": prior.name, "measure": measure, "budget": budget, "clips": clips}
     return Transition(network, {"recipe": asdict(recipe), **made, **progress.described()})

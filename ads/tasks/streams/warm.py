@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+from keras import ops
 
 from ads.ops.backend import Tensor
 from ads.priors.statistics import Statistics
-from ads.sampling.guidance import Model, gaussian_move
-from ads.sampling.sampler import Sampler
+from ads.sampling.guidance import gaussian_move
+from ads.sampling.sampler import Chain, Sampler
 from ads.sampling.settings import Settings
 from ads.sensing import Measured
 
@@ -26,15 +27,21 @@ def warm_settings(
     return replace(cold, steps=steps, levels=levels, weights=None, window=(0, 0), weight=weight)
 
 
+def predicted_miss(sampler: Sampler, last: Chain, change: Tensor, measured: Measured) -> Tensor:
+    """The root mean square by which the last frame, with its `change`, misses the new values."""
+    predicted = ops.mean(last.estimate + change, 1, keepdims=True)
+    squares = ops.mean(sampler.model.residual(predicted, measured) ** 2, -1)
+    return ops.sqrt(ops.sum(squares) / ops.sum(measured.mask))
+
+
 def warm_start(
-    sampler: Sampler, previous: np.ndarray, measured: Measured, seeds: list[int], frame: int
-) -> Tensor:
+    sampler: Sampler, last: Chain, change: Tensor, measured: Measured, key: Tensor
+) -> Chain:
     """The last samples, moved by what the new measurements show has changed, and noised."""
-    noise = sampler.levels[0] * sampler.settings.temperature * sampler.noise(seeds, frame, 0)
-    return sampler.compiled(_moved)(previous, measured, noise.astype("f"))
-
-
-def _moved(model: Model, previous: Tensor, measured: Measured, noise: Tensor) -> Tensor:
-    level = CHANGE_LEVEL * model.statistics.spread
-    move = gaussian_move(model, previous, measured, level, ITERATIONS)
-    return model.settle(previous + move, measured) + noise
+    model, previous, step = sampler.model, last.estimate + change, 0 * last.step
+    move = gaussian_move(model, previous, measured, CHANGE_LEVEL * model.spread, ITERATIONS)
+    level, temperature = sampler.table[0, 0], sampler.table[0, -1]
+    noise = level * temperature * sampler.noise(key, step)
+    return last._replace(
+        key=key, step=step, noisy=model.projected(previous + move, measured) + noise
+    )

@@ -1,0 +1,44 @@
+"""Refusing a setting that would do nothing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ads.errors import require
+from ads.policies import Policy
+from ads.sampling.rules import OPTIONAL_SETTINGS, rule_of
+from ads.sampling.settings import Settings
+
+LEVELS = ("first_level", "pick_level", "last_level")
+POLICY_SETTINGS = ("policy_sigma", "smoothing", "damping", "rounds")
+
+
+def refuse_idle(
+    changes: Mapping[str, Any],
+    settings: Settings,
+    policy: Policy | None = None,
+    more: Mapping[str, str] | None = None,
+) -> None:
+    """`changes` are the settings that the user named. `more` gives other idle ones' reasons.
+
+    Naming the value that turns a setting off, or its plain default, claims nothing, and passes.
+    """
+    reasons = dict(more or {})
+    for name in set(OPTIONAL_SETTINGS) - set(rule_of(settings.guidance).reads):
+        reasons[name] = f"under the guidance {settings.guidance}"
+    reads = () if policy is None else (*policy.reads, *["rounds"] * policy.fresh_samples)
+    for name in set(POLICY_SETTINGS) - set(reads):
+        reasons[name] = (
+            "where nothing is picked" if policy is None else f"under the policy {policy.name}"
+        )
+    if settings.schedule == "cosine":
+        reasons |= dict.fromkeys(LEVELS, "under the cosine schedule")
+    if settings.levels:
+        reasons |= dict.fromkeys(LEVELS, "beside levels")
+    if settings.ancestral:
+        reasons["eta"] = "beside ancestral"
+    for name, reason in reasons.items():
+        harmless = getattr(Settings, name), *[0] * (name in ("smoothing", "damping"))
+        require(
+            changes.get(name) is None or getattr(settings, name) in harmless,
+            f"{name} would do nothing {reason}; leave it out",
+        )

@@ -1,0 +1,116 @@
+"""Presets: from a name, a file or `Settings`, and any changes, to settings with nothing open."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ads.errors import lookup, require
+from ads.io.settings_file import with_file
+from ads.ops.backend import has_bfloat16, on_accelerator
+from ads.priors.base import Prior
+from ads.priors.statistics import Statistics
+from ads.sampling.rules import RULES, named, rule_of
+from ads.sampling.schedule import level_of_mode
+from ads.sampling.settings import Settings
+from ads.sensing import Sensor
+
+Preset = str | Path | Settings
+# A task's presets: each makes its settings, knowing any guidance that the user chose.
+Presets = Mapping[str, Callable[[Any], Settings]]
+OVER_RELAXATION = 1.5
+
+# Section 5.1 of the paper, as the authors' program runs it.
+PAPER = Settings(
+    steps=1000,
+    particles=16,
+    window=(0.0, 0.8),
+    schedule="cosine",
+    eta=0.0,
+    guidance="dps",
+    weight=1.0,
+    project=False,
+    precision="float32",
+    damping=0.0,
+    smoothing=0.0,
+    temperature=1.0,
+    paired=False,
+)
+
+
+def resolved(presets: Presets, preset: Preset, changes: Mapping[str, Any]) -> Settings:
+    """Every task's settings come through here. After it, nothing knows the preset's name."""
+    preset, changes = with_file(preset, dict(changes))
+    guidance = named(changes.get("guidance"))
+    base = preset if isinstance(preset, Settings) else lookup(presets, preset, "preset")(guidance)
+    settings = base.changed(changes)
+    return replace(settings, guidance=named(settings.guidance))
+
+
+def acquisition_presets(
+    prior: Prior, sensor: Sensor, budget: int, task: Mapping[str, Any]
+) -> Presets:
+    """`task` is the settings in which a task's own `fast` differs."""
+    # A decoder is not linear, so a latent prior is guided by gradients under either preset.
+    latent = prior.diffused is not prior
+
+    def paper(guidance: Any) -> Settings:
+        settings = replace(PAPER, guidance="psld") if latent else PAPER
+        if sensor.cells.kind == "boxes":  # section 5.2
+            steps = 400 if budget < 300 else 600
+            window = 10 / steps, min((10 + budget) / steps, 0.85)
+            settings = replace(settings, steps=steps, window=window)
+        return settings.changed(sensor.preset("paper"))
+
+    def fast(guidance: Any) -> Settings:
+        if latent:
+            scaled = {"first_level": 3.5, "pick_level": 0.5, "last_level": 0.1, "weight": 1.5}
+            spread = prior.diffused.statistics.spread
+            settings = Settings(steps=100, particles=8, guidance="psld")
+            return settings.changed({k: v * spread for k, v in scaled.items()}).changed(task)
+        # While picks still decide large features, each should see what the last one found.
+        statistics = prior.statistics.resized(sensor.signal_shape(prior))
+        coarse = _resolved_level(statistics, sensor, budget) > 2 * statistics.spread
+        settings = Settings(steps=64) if coarse and budget > 32 else Settings()
+        return settings.changed(sensor.preset("fast")).changed(task)
+
+    return {"fast": fast, "paper": paper}
+
+
+def completed(
+    settings: Settings, prior: Prior, sensor: Sensor, budget: int, opening: int = 0
+) -> Settings:
+    """`settings` with nothing left open, for a sensor that opens with so many candidates."""
+    rule = rule_of(settings.guidance)
+    require(rule is not RULES["ddrm"] or sensor.unitary, "ddrm needs pixels or single-coil k-space")
+    require(rule is not RULES["backfitting"], "backfitting is for ads.separate")
+    require(
+        callable(settings.guidance) or rule.latent == (prior.diffused is not prior),
+        "latent priors, and no others, take the guidance psld or langevin",
+    )
+    statistics = prior.statistics.resized(sensor.signal_shape(prior))
+    lowest, highest = prior.levels
+    resolved = _resolved_level(statistics, sensor, budget)
+    # A pick helps only while the noise can still move the modes that it informs. So the levels
+    # start above what the initial cells resolve, and the picks end at what the budget resolves.
+    # Few picks settle a few large features, which take more noise to change.
+    margin = np.interp(resolved / statistics.spread, [0.5, 2.7, 3.9], [0.6, 0.7, 1.25])
+    pick = settings.pick_level or float(np.clip(margin * resolved, lowest, highest))
+    first = min(2 * _resolved_level(statistics, sensor, opening), 8 * statistics.spread)
+    spacing = (np.prod(sensor.cells.shape) / budget) ** 0.5
+    derived = {
+        "first_level": min(max(first, 2 * pick), highest),
+        "pick_level": pick,
+        "last_level": max(min(pick / 10, 0.06 * statistics.spread), lowest),
+        "weight": OVER_RELAXATION,
+        "damping": min(0.85 * float(spacing), 4.0),
+        "smoothing": max(min(sensor.cells.size), 1.5),
+        "precision": "bfloat16" if on_accelerator() and has_bfloat16() else "float32",
+    }
+    return settings.changed({k: v for k, v in derived.items() if getattr(settings, k) is None})
+
+
+def _resolved_level(statistics: Statistics, sensor: Sensor, cells: int) -> float:
+    return level_of_mode(statistics.spectrum, sensor.resolved_modes(statistics, cells))
