@@ -59,7 +59,12 @@ def run(
     prior = as_prior(prior)
     stack, single = as_scans(numeric(signals, "k-space")) if kspace else as_stack(signals, prior)
     units = InputRange(stack, prior, value_range)
-    given = {"initial": initial, "available": available, "shape": shape, "coil_maps": coil_maps}
+    given: dict[str, Any] = {
+        "initial": initial,
+        "available": available,
+        "shape": shape,
+        "coil_maps": coil_maps,
+    }
     given |= {"guidance": guidance, "start_noise": start_noise}
     options = own_shape(stack, prior) | {k: v for k, v in given.items() if v is not None} | settings
     groups = alike_scans(stack) if kspace else [({}, np.arange(len(stack)))]

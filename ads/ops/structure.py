@@ -43,7 +43,7 @@ def parted(owner: Any) -> tuple[Structure, list[Tensor]]:
     return Structure(*_parted(owner, arrays)), arrays
 
 
-def _parted(x: Any, arrays: list[Tensor]) -> tuple[Hashable, Builder]:
+def _parted(x: Any, arrays: list[Tensor]) -> tuple[Any, Builder]:
     numbers = isinstance(x, np.ndarray) and x.dtype.kind in DEVICE_TYPES
     if numbers or (keras.ops.is_tensor(x) and not isinstance(x, keras.Variable)):
         place = len(arrays)
@@ -70,7 +70,7 @@ def holding(kind: type, attributes: dict[str, Any]) -> Any:
     return instance
 
 
-def _identity(x: Any, seen: dict[int, Any]) -> Hashable:
+def _identity(x: Any, seen: dict[int, Any]) -> Any:
     """Equal only for things that compute alike."""
     if isinstance(x, str | bytes | int | float | complex | np.generic | ModuleType | None):
         return type(x), x

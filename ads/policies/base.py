@@ -57,7 +57,7 @@ class Belief(NamedTuple):
         return self.sensor.cells
 
     def of_input(self, index: int) -> "Belief":
-        return self._make([*(array[index] for array in self[:-1]), self.sensor])
+        return Belief._make([*(array[index] for array in self[:-1]), self.sensor])
 
 
 class Policy(Traced):
@@ -102,6 +102,9 @@ class FixedPolicy(Policy):
 
     traceable = True
     reads: tuple[str, ...] = ()
+
+    def scores(self, belief: Belief) -> Tensor:
+        return 0 * belief.variance  # no pick is ever left for them to decide
 
     def priorities(self, design: Design) -> np.ndarray:
         """(candidates,). Higher is better."""

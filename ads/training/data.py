@@ -71,11 +71,11 @@ class TrainingData:
 
     def prepared(self, indices: np.ndarray) -> np.ndarray:
         """These signals at the prior's size and in its range."""
-        units = Units.of_range(self.value_range, self.signals.dtype.kind == "c")
-        batch = units.to_prior(self.signals[indices])
+        paired = np.iscomplexobj(self.signals)
+        batch = Units.of_range(self.value_range, paired).to_prior(self.signals[indices])
         assert self.recipe.size is not None
         batch = resize(batch, (self.recipe.size[0], self.recipe.size[1]))
-        return batch if units.is_complex else np.clip(batch, -1, 1)
+        return batch if paired else np.clip(batch, -1, 1)
 
     def __len__(self) -> int:
         return len(self.training)

@@ -175,7 +175,7 @@ def _optimizer(recipe: Recipe) -> keras.Optimizer:
 def _save(
     path: Path, identity: Identity, stored: list[Any], average: list[Any], progress: Progress
 ) -> None:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, variables in (("current", stored), ("average", average)):
         arrays |= prefixed(name, {str(i): to_numpy(v.value) for i, v in enumerate(variables)})
     header = {"identity": identity.settings, "data": identity.data, "progress": asdict(progress)}

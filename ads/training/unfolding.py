@@ -77,7 +77,7 @@ def tune(
 
     def judged() -> tuple[float, dict[str, Any]]:
         kept = {name: value for name, value in options.items() if name not in SUPERSEDED}
-        chosen = kept | current() | {"value_range": span, "seed": range(len(held))}
+        chosen: dict[str, Any] = kept | current() | {"value_range": span, "seed": range(len(held))}
         result = run(prior, stack[np.sort(held)], measure, budget, **chosen)
         assert result.target is not None
         return float(mae(result.target, result.image).mean()), current()
