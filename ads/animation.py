@@ -1,5 +1,6 @@
 """An acquisition as a GIF. Pillow draws it, many times faster than a plotting library would."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,9 +16,16 @@ from ads.io.plots import as_rgb, display_range, measured_view
 PANEL, GAP, HEADER = 192, 6, 26
 MOST_FRAMES = 48
 
+# Each frame maps titles to (H, W, 3) colours in [0, 1].
+Panels = Sequence[Mapping[str, np.ndarray]]
+
 
 def animate(result: Result, path: str | Path) -> None:
     """The first input's measurements, running estimate and policy scores, round by round."""
+    write_gif(rounds(result), path)
+
+
+def rounds(result: Result) -> Panels:
     require(result.history, "there is nothing to animate; run with record=True")
     first = result[0] if result.stacked else result
     span, frames = display_range(first), []
@@ -30,7 +38,7 @@ def animate(result: Result, path: str | Path) -> None:
             np.zeros(frame.mask.shape) if frame.scores is None else frame.scores
         )
         frames.append(panels)
-    write_gif(frames, path)
+    return frames
 
 
 def heat(scores: np.ndarray) -> np.ndarray:
@@ -40,13 +48,18 @@ def heat(scores: np.ndarray) -> np.ndarray:
     return colormaps["magma"](np.nan_to_num((scores - low) / ((high - low) or 1)))[..., :3]
 
 
-def write_gif(frames: Sequence[Mapping[str, np.ndarray]], path: str | Path) -> None:
-    """Each frame maps titles to (H, W, 3) colours in [0, 1]."""
+def write_gif(frames: Panels, path: str | Path) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(as_gif(frames))
+
+
+def as_gif(frames: Panels) -> bytes:
     kept = np.unique(np.linspace(0, len(frames) - 1, MOST_FRAMES).round().astype(int))
     images = [_drawn(frames[i]) for i in kept]
     pauses = [max(4000 // len(images), 100)] * (len(images) - 1) + [2000]
-    with atomic(path) as partial:
-        images[0].save(partial, save_all=True, append_images=images[1:], duration=pauses, loop=0)
+    buffer = io.BytesIO()
+    images[0].save(buffer, "GIF", save_all=True, append_images=images[1:], duration=pauses, loop=0)
+    return buffer.getvalue()
 
 
 def _drawn(panels: Mapping[str, np.ndarray]) -> Image.Image:

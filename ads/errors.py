@@ -29,14 +29,29 @@ def lookup(table: Mapping[str, T], name: object, what: str) -> T:
 
 
 @contextmanager
-def reading(path: object, what: str) -> Iterator[None]:
-    """Turn whatever a format's library raises on a damaged file into an `InputError`."""
+def reading(
+    path: object, what: str, remedy: str = "if it is not damaged, save it in another format"
+) -> Iterator[None]:
+    """Turn whatever a format's library raises on a file into an `InputError`."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or path} does not exist; check the path") from error
+    except PermissionError as error:
+        raise InputError(f"{path} may not be read; check its permissions") from error
     except Exception as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0]
-        raise InputError(f"cannot read {path} as {what} ({cause}); is it whole?") from error
+        raise InputError(f"cannot read {path} as {what} ({cause}); {remedy}") from error
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Say which file an error is about, unless its message does."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise InputError(f"{path}: {error}") from error

@@ -12,6 +12,9 @@ STEPS = 100_000
 PARAMETERS = 200_000_000
 FILE_VALUES = 2**32
 PARTICLE_VALUES = 2**28
+PICTURE_PIXELS = 2**30 // 12  # as Pillow has it
+PICTURE_TOO_LARGE = f"is past the limit of {PICTURE_PIXELS:,} pixels; crop or resize it"
+TABLE_BYTES = 2**28
 
 
 def check_signal_shape(shape: tuple[int, ...]) -> None:
@@ -21,6 +24,15 @@ def check_signal_shape(shape: tuple[int, ...]) -> None:
         f"a signal of shape {shape} is outside the limits (sides up to {SIDE}, {CHANNELS} "
         f"channels, {SIGNAL_VALUES:,} values); crop or resize it",
     )
+
+
+def check_picture_size(name: object, height: int, width: int) -> None:
+    """For a picture that is yet to be resized."""
+    require(height * width <= PICTURE_PIXELS, f"{name} {PICTURE_TOO_LARGE}")
+
+
+def check_table_size(path: object, size: int) -> None:
+    require(size <= TABLE_BYTES, f"{path} is past the limit of {TABLE_BYTES:,} bytes; save as .npy")
 
 
 def check_particles(count: int, values: int) -> None:

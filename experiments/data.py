@@ -10,7 +10,7 @@ from ads.errors import InputError, lookup
 from ads.io.read import read_source, read_sources
 from ads.io.stacks import stack_sources
 from ads.ops.image import resize
-from ads.training.data import as_signals, working_size
+from ads.training.data import working_size
 
 # Under the folder that ADS_TEST_DATA names: each set's file, and its training and test arrays.
 LOCAL = {
@@ -43,7 +43,7 @@ def load_images(name: str, split: str, given: str | None = None, count: int | No
         given = f"{local_file(file)}:{train if split == 'train' else test}"
     if given in (None, "tfds"):
         return _from_tfds(lookup(TFDS, name, "tensorflow-datasets set"), split, count)
-    return evenly(stack_sources(read_sources([str(given)]), as_signals, working_size)[0], count)
+    return evenly(stack_sources(read_sources([str(given)]), np.asarray, working_size)[0], count)
 
 
 def evenly(items: Any, count: int | None) -> Any:

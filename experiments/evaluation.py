@@ -13,8 +13,9 @@ import numpy as np
 
 import ads
 from ads.errors import InputError, require
+from ads.io.pieces import Arrays, Piece
 from ads.ops.backend import BACKENDS, cache_compilations, choose_backend
-from experiments.sweep import Arrays, Piece, sweep
+from experiments.sweep import sweep
 
 PIECE_PIXELS = 2**15
 # The last release that changed a method by more than chance. Pieces from before it are refused.

@@ -70,7 +70,7 @@ def test_names_stay_text_in_the_picture(cli, digits):
         ("run cut.npy --prior mnist --budget 5", "cannot read cut.npy"),
         ("run text.png --prior mnist --budget 5", "cannot read text.png"),
         ("run nan.npy --prior mnist --budget 5", "NaN"),
-        ("run colour.png --prior mnist --budget 5", "1 channel"),
+        ("run pairs.npy --prior mnist --budget 5", "1 channel"),
         ("run in.npy --prior mnist --budget 0", "budget"),
         ("run in.npy --prior mnist --budget 33 --measure rows", "32 candidates"),
         ("run in.npy --prior mnist --budget many", "budget"),
@@ -79,7 +79,8 @@ def test_names_stay_text_in_the_picture(cli, digits):
         ("run in.npy --prior mnist --budget 5 --set etta=1", "'eta'"),
         ("run in.npy --prior mnist --budget 5 --out in.npy", "is a file"),
         ("run in.npy --budget 5", "--prior"),
-        ("train in.npy --out in.npy", "--overwrite"),
+        ("train in.npy --out nan.npy", "--overwrite"),
+        ("train in.npy --out in.npy --overwrite", "is an input"),
         ("train nan.npy --out p.safetensors", "NaN"),
         ("info in.npy", "cannot read"),
     ],
@@ -89,7 +90,7 @@ def test_bad_input_gets_a_line_and_status_2(cli, rng, words, cause):
     Path("cut.safetensors").write_bytes(locate_prior("mnist").read_bytes()[:100_000])
     Path("text.png").write_text("hello")
     np.save("nan.npy", np.full((4, 32, 32), np.nan))
-    Image.fromarray(rng.integers(256, size=(32, 32, 3), dtype="u1")).save("colour.png")
+    np.save("pairs.npy", rng.integers(256, size=(5, 32, 32, 2), dtype="u1"))
     status, message = cli(*words.split())
     assert status == 2 and cause in message and message.count("\n") == 1
     assert not Path("results").exists()

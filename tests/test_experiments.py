@@ -16,8 +16,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ads.io.pieces import Piece
 from experiments import celeba, mnist, rivals
-from experiments.sweep import Piece, sweep
+from experiments.sweep import sweep
 from tests.conftest import ROOT, python
 
 

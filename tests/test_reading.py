@@ -57,7 +57,9 @@ def test_rotated_oblong_pictures_are_upright(tmp_path, rng, ending, orientation,
 def test_a_rotated_video_is_upright(tmp_path, rng):
     image = rng.integers(256, size=(6, 8, 3), dtype="u1")
     with av.open(tmp_path / "a.mov", "w") as container:
-        stream = container.add_stream("png", 10, width=6, height=8, pix_fmt="rgb24")
+        stream = container.add_stream("png", 10)
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = 6, 8, "rgb24"
         stream.set_display_rotation(-90)
         container.mux(stream.encode(av.VideoFrame.from_ndarray(np.rot90(image).copy())))
         container.mux(stream.encode())

@@ -111,7 +111,7 @@ def test_a_cine_series_beside_a_report(tmp_path, slices):
         read_source(tmp_path)
     whole = (tmp_path / "E").read_bytes()
     (tmp_path / "E").write_bytes(whole[: whole.index(b"MONOCHROME2") + 12])
-    with pytest.raises(InputError, match="is it whole"):
+    with pytest.raises(InputError, match="cannot read .*E as DICOM"):
         read_source(tmp_path)
 
 

@@ -13,7 +13,15 @@ from ads.priors.base import Prior
 
 # Resampling and noise leave values a little outside their range.
 MARGIN = 0.25
+# Data that reaches less of a range than this may as well be in another.
+SLIVER = 1 / 15
+# The share of the values that must rule out the likelier ranges, for measurements to do so too.
+TELLING = 0.002
 REMEDY = "say its range with value_range (--range LOW HIGH)"
+
+
+class Sliver(InputError):
+    """The data fills too little of its likeliest range to be sure of it."""
 
 
 def numeric(data: Any, what: str = "the input") -> np.ndarray:
@@ -26,10 +34,15 @@ def numeric(data: Any, what: str = "the input") -> np.ndarray:
     return array
 
 
+def signal_shape(prior: Prior) -> tuple[int, int, int]:
+    """A prior's (H, W, C) as its data has it, where a complex number is one channel."""
+    return prior.shape[0], prior.shape[1], 1 if prior.is_complex else prior.shape[2]
+
+
 def as_stack(data: Any, prior: Prior) -> tuple[np.ndarray, bool]:
     """(N, H, W, C) signals for this prior, and whether `data` was a single one."""
     array = numeric(data)
-    shape, channels = array.shape, 1 if prior.is_complex else prior.shape[2]
+    shape, channels = array.shape, signal_shape(prior)[2]
     require(
         prior.is_complex or array.dtype.kind != "c",
         f"the input is complex, and the prior {prior.name} is real; use a complex prior",
@@ -45,7 +58,9 @@ def as_stack(data: Any, prior: Prior) -> tuple[np.ndarray, bool]:
         f"the input has shape {shape}, but the prior {prior.name} takes {channels} "
         f"channel{'s' * (channels > 1)}, last; convert the input or choose another prior",
     )
-    limits.check_signal_shape(array.shape[-3:])
+    # A real signal is resized, and the size that it is worked at has its own limit.
+    limits.check_signal_shape(array.shape[-3:] if prior.is_complex else (1, 1, channels))
+    limits.check_picture_size("the input", *array.shape[-3:-1])
     require(
         len(shape) != 3
         or array.ndim == 3
@@ -75,10 +90,18 @@ def possible_ranges(dtype: np.dtype, prior: Prior, given: Sequence[float] | None
 
 
 def fitting_range(ranges: list[Range], low: float, high: float) -> Range | None:
-    for start, end in ranges:
-        if start - low <= MARGIN * (end - start) >= high - end:
-            return start, end
-    return None
+    return next((span for span in ranges if not _beyond(span, np.array([low, high])).any()), None)
+
+
+def _beyond(span: Range, values: np.ndarray) -> np.ndarray:
+    margin = MARGIN * (span[1] - span[0])
+    return (values < span[0] - margin) | (values > span[1] + margin)
+
+
+def _is_sliver(dtype: np.dtype, low: float, high: float, span: Range) -> bool:
+    """Twelve bits stored in sixteen, or floats in small units, would be read as almost black."""
+    reach, room = max(-low, high), max(-span[0], span[1])
+    return 0 < reach < (min(2, SLIVER * room) if dtype == np.uint8 else SLIVER * room)
 
 
 def told_range(
@@ -119,10 +142,11 @@ class InputRange:
         values = f"the input runs from {low:g} to {high:g}"
         if found is None:
             raise InputError(f"{values}, outside {self.ranges[0]}; {REMEDY}")
-        # Twelve bits stored in sixteen, or standardised floats, would be read as almost black.
-        dimmest = 2 if signals.dtype == np.uint8 else found[1] / 15
-        narrow = found[1] >= 255 and 0 < high < dimmest
-        require(given is not None or not narrow, f"{values}, little of {found}; {REMEDY}")
+        if given is None and _is_sliver(signals.dtype, low, high, found):
+            raise Sliver(f"{values}, little of {found}; {REMEDY}")
+        for likelier in self.ranges[: self.ranges.index(found)]:
+            telling = sum(np.sum(_beyond(likelier, signal)) for signal in signals) / signals.size
+            require(telling >= TELLING, f"{values}, but nearly all of it fits {likelier}; {REMEDY}")
         self.span = found
 
     def saw(self, measured: np.ndarray) -> None:

@@ -5,15 +5,16 @@ They import the library inside `main`, so that help and usage errors come at onc
 
 import argparse
 import gc
+import io
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from importlib import import_module
 from typing import NoReturn
 
 import ads
+from ads.cli.outputs import claimed
 from ads.errors import InputError
-from ads.io.results import claimed_folder
+from ads.io.report import Report, printable
 from ads.ops.backend import cache_compilations, choose_backend
 from ads.ops.program import lasting_interrupts
 
@@ -37,7 +38,7 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}; see '{self.prog} --help'\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def make_parser() -> Parser:
     parser = Parser(prog="ads", description=ads.__doc__)
     parser.add_argument("--version", action="version", version=ads.__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -46,23 +47,31 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(main=module.main)
         module.configure(command)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
+    arguments.report = Report(tolerant=True)
     gc.set_threshold(20_000)  # else Python spends a tenth of Keras's import looking for garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be in any encoding
+
+    def ending(status: int, cause: object) -> int:
+        print(printable(f"ads {arguments.command}: {cause}"), file=sys.stderr)
+        return status
+
     try:
         choose_backend(getattr(arguments, "backend", None))
         cache_compilations()
-        with lasting_interrupts(), ExitStack() as stack:
-            if "writes_results" in arguments:
-                place = arguments.out, arguments.command, arguments.overwrite
-                arguments.folder = stack.enter_context(claimed_folder(*place))
+        with lasting_interrupts(), claimed(arguments):
             arguments.main(arguments)
     except (InputError, OSError) as error:
-        print(f"ads {arguments.command}: {error}", file=sys.stderr)
-        return 2
+        return ending(2, error)
     except MemoryError:
-        print(f"ads {arguments.command}: out of memory; use a smaller input", file=sys.stderr)
-        return 2
+        return ending(2, "out of memory; use a smaller input")
     except KeyboardInterrupt:
-        print(f"ads {arguments.command}: interrupted", file=sys.stderr)
-        return 130
+        return ending(130, "interrupted" + "; the same command resumes" * ("resumes" in arguments))
+    if failures := arguments.report.failures:
+        return ending(2, f"{len(failures)} of the inputs, named above, had to be left out")
     return 0

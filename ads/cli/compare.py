@@ -15,21 +15,18 @@ def configure(parser: ArgumentParser) -> None:
     add("--count", type=int, metavar="N", help="signals to judge on (default: 4 to 32, by size)")
     add("--noise", type=float, help="add noise of this deviation, in the input's units")
     options.add_sampler(parser)
+    options.add_resuming(parser)
     options.add_output(parser)
 
 
 def main(arguments: Namespace) -> None:
-    from ads.cli.files.compare import save_comparison
-    from ads.cli.files.run import read_images
+    from ads.cli.files.compare import compare_images
+    from ads.cli.files.resuming import Runner
     from ads.io.loading import load_prior
-    from ads.io.read import read_sources
-    from ads.tasks.comparison.curves import compare
 
     prior = load_prior(arguments.prior)
-    signals, names = read_images(
-        prior, read_sources(arguments.inputs, arguments.variable), arguments.size
-    )
+    images = options.images(arguments, prior, arguments.size)
     chosen = options.sampler_options(arguments, "budgets", "policy", "count", "noise")
-    measure = options.measure_for(prior, arguments.measure)
-    comparison = compare(prior, signals, measure, progress=True, **chosen)
-    print(save_comparison(comparison, arguments.folder, names, not arguments.no_plots))
+    chosen["measure"] = options.measure_for(prior, arguments.measure)
+    runner = Runner(prior, arguments.prior, arguments.folder, arguments.scheduler)
+    print(compare_images(runner, images, arguments.report, not arguments.no_plots, **chosen))

@@ -17,16 +17,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    out = options.new_file(arguments)
-
-    from ads.cli.files.run import read_images
     from ads.io.loading import load_prior
-    from ads.io.read import read_sources
     from ads.training.distillation import distill
 
-    teacher, signals = load_prior(arguments.teacher), None
-    if arguments.inputs:
-        signals = read_images(teacher, read_sources(arguments.inputs, arguments.variable))[0]
+    teacher = load_prior(arguments.teacher)
+    signals = options.examples(arguments, teacher) if arguments.inputs else None
     chosen = options.recipe_changes(arguments, "widths", "sampling_steps")
-    student = distill(teacher, signals, out, overwrite=True, verbose=True, **chosen)
-    options.announce(student, out, arguments)
+    student = distill(teacher, signals, arguments.out, overwrite=True, verbose=True, **chosen)
+    options.announce(student, arguments)

@@ -1,11 +1,13 @@
 """Options that several commands take."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ads.errors import require
-from ads.io.atomic import check_new
+from ads.io.axes import Axes
+from ads.io.source import Source
 from ads.ops.backend import BACKENDS
 
 
@@ -28,32 +30,58 @@ def add_input(parser: ArgumentParser) -> None:
     add_reading(parser)
 
 
-def add_variable(parser: ArgumentParser) -> None:
-    parser.add_argument("--variable", metavar="NAME", help="the array in a .npz, .mat or .h5 file")
+def add_arrays(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--variable", metavar="NAME", help="the array in a .npz, .mat or .h5 file")
+    add("--slice-axis", type=int, metavar="N", help="an array's axis of frames, slices or signals")
+    add("--channel-axis", type=int, metavar="N", help="an array's axis of channels")
+
+
+def axes(arguments: Namespace, expected: tuple[int, ...] | None = None) -> Axes:
+    return Axes(arguments.slice_axis, arguments.channel_axis, expected)
+
+
+def sources(arguments: Namespace) -> Iterator[Source]:
+    from ads.io.read import read_sources
+
+    return read_sources(arguments.inputs, arguments.variable, arguments.report)
+
+
+def images(arguments: Namespace, prior: Any, shape: Any = None) -> Any:
+    from ads.cli.files.inputs import read_images
+
+    return read_images(prior, sources(arguments), axes(arguments), arguments.report, shape)
+
+
+def examples(arguments: Namespace, prior: Any) -> Any:
+    """The stack to learn from, for a command whose only output is a file."""
+    from ads.cli.files.inputs import counted, resizing
+
+    found = images(arguments, prior)
+    if phrase := resizing(found.sizes, prior.shape[:2])[1]:
+        print(f"Learning from {counted(len(found.names), 'input')}{phrase.rstrip(',')}")
+    return found.stack
 
 
 def add_reading(parser: ArgumentParser) -> None:
-    add_variable(parser)
+    add_arrays(parser)
     parser.add_argument(
         "--range", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the data's value range"
     )
 
 
-def add_frame_axis(parser: ArgumentParser) -> None:
-    meaning = "the axis of an array that holds the frames"
-    parser.add_argument("--slice-axis", type=int, metavar="N", help=meaning)
+def add_resuming(parser: ArgumentParser) -> None:
+    """For a command that keeps each finished batch."""
+    parser.set_defaults(resumes=True)
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="spread the batches over this Dask cluster"
+    )
 
 
 def add_file(parser: ArgumentParser, what: str) -> None:
+    parser.set_defaults(writes_file=True)
     parser.add_argument("--out", required=True, metavar="FILE", help=what)
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
-
-
-def new_file(arguments: Namespace) -> Path:
-    out = Path(arguments.out).expanduser()
-    require(not out.is_dir(), f"{out} is a folder; give --out a file")
-    check_new(out, arguments.overwrite)
-    return out
 
 
 def add_training(parser: ArgumentParser) -> None:
@@ -70,13 +98,14 @@ def recipe_changes(arguments: Namespace, *own: str) -> dict[str, Any]:
     return changes(arguments.set) | _given(arguments, "minutes", "steps", "seed", "range", *own)
 
 
-def announce(prior: Any, out: Path, arguments: Namespace) -> None:
+def announce(prior: Any, arguments: Namespace) -> None:
+    out = arguments.out
     print(f"Written to {out}")
     if not arguments.no_plots:
         from ads.io.plots import save_figure
         from ads.training.report import training_figure
 
-        picture = out.with_name(f"{out.name}.png")
+        picture = Path(f"{out}.png")
         save_figure(training_figure(prior), picture)
         print(f"Samples and the loss curve are in {picture}")
 

@@ -1,6 +1,6 @@
 """Simulate an acquisition of each input."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from ads.cli import options
 from ads.errors import require
@@ -23,10 +23,10 @@ def configure(parser: ArgumentParser) -> None:
     add("--stop-at", type=float, metavar="STD", help="stop once the uncertainty is this low")
     options.add_sampler(parser)
     add("--batch-size", type=int, metavar="N", help="inputs to run together")
+    options.add_resuming(parser)
     mri = parser.add_argument_group("MRI").add_argument
-    mri("--kspace", action="store_true", help="the complex input is k-space, not an image")
+    mri("--kspace", action=BooleanOptionalAction, help="the complex input is k-space, or an image")
     mri("--coil-axis", type=int, metavar="N", help="the axis of an array that holds the coils")
-    mri("--slice-axis", type=int, metavar="N", help="the axis of an array that holds the slices")
     mri("--coil-maps", metavar="FILE", help="default: estimated from the measured centre")
     options.add_output(parser)
 
@@ -34,9 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> None:
     from ads.catalogue import is_hub_name, locate_prior
     from ads.io.masks import read_mask
-    from ads.io.read import read_sources
     from ads.io.settings_file import is_settings_file, read_settings
-    from ads.io.stacks import stacked_along
 
     chosen = options.sampler_options(
         arguments,
@@ -54,24 +52,35 @@ def main(arguments: Namespace) -> None:
     require("prior" in chosen, "give --prior, or a settings file that names one")
     if not is_hub_name(chosen["prior"]):
         locate_prior(chosen["prior"])
-    sources = read_sources(arguments.inputs, arguments.variable)
+    options.sources(arguments)  # a mistyped path is named before Keras loads
     if arguments.mask:
+        require(not arguments.policy, "--mask takes the place of --policy; give one of them")
         chosen["policy"] = read_mask(arguments.mask)
 
-    from ads.cli.files.run import run_images, run_volumes
+    from ads.cli.files.resuming import Runner
     from ads.io.loading import load_prior
 
-    prior = load_prior(chosen.pop("prior"))
+    source, report = chosen.pop("prior"), arguments.report
+    prior = load_prior(source)
+    runner = Runner(prior, source, arguments.folder, arguments.scheduler)
     chosen["measure"] = options.measure_for(prior, chosen.get("measure"))
     chosen["record"] = not arguments.no_plots
     if prior.is_complex:
-        layout = arguments.kspace, arguments.coil_axis, arguments.slice_axis
+        from ads.cli.files.mri import Layout, run_volumes
+
+        coils = {arguments.coil_axis, arguments.channel_axis} - {None}
+        require(len(coils) < 2, "an MRI's channels are its coils; drop --channel-axis")
+        layout = Layout(arguments.kspace, next(iter(coils), None), arguments.slice_axis)
+        if arguments.coil_maps:
+            chosen["coil_maps"] = layout.coil_maps(arguments.coil_maps)
         for line in run_volumes(
-            prior, sources, arguments.folder, *layout, arguments.coil_maps, **chosen
+            runner, lambda: layout.volumes(options.sources(arguments), report), report, **chosen
         ):
-            print(line)
+            print(line, flush=True)
     else:
+        from ads.cli.files.run import run_images
+
         mri = arguments.kspace or arguments.coil_maps or arguments.coil_axis is not None
         require(not mri, "--kspace and the coil options need a complex prior, such as brain-mri")
-        stacks = (stacked_along(source, arguments.slice_axis) for source in sources)
-        print(run_images(prior, stacks, arguments.folder, **chosen))
+        images = options.images(arguments, prior, chosen.get("shape"))
+        print(run_images(runner, images, report, **chosen))

@@ -1,6 +1,7 @@
 """Simulate active sampling of a clip, choosing each frame's lines from the frame before."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 from ads.cli import options
 
@@ -9,12 +10,11 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("input", metavar="VIDEO", help="GIF, MP4, multi-frame DICOM, an array, or a folder")
     options.add_reading(parser)
-    options.add_frame_axis(parser)
     options.add_prior(parser)
     add("--measure", help="columns (default), rows, pixels or boxes:4")
     add("--budget", required=True, help="candidates a frame: 14, or 12.5%%")
     add("--policy", help="entropy (default), variance, equispaced (rolling) or random")
-    add("--cold", action="store_true", help="run every frame from scratch")
+    add("--cold", action="store_true", default=None, help="run every frame from scratch")
     add("--warm-steps", type=int, metavar="N", help="steps for a warm frame (default: 1)")
     add("--transition", metavar="FILE", help="start each frame from this model's prediction")
     add("--noise", type=float, help="add noise of this deviation, in the input's units")
@@ -30,14 +30,18 @@ def main(arguments: Namespace) -> None:
 
     ending = f".{arguments.format}" if arguments.format else clip_ending(arguments.input)
 
+    from ads.acquire.inputs import signal_shape
     from ads.cli.files.stream import stream_file
     from ads.io.loading import load_prior
     from ads.tasks.streams.stream import Stream
 
     own = "measure", "budget", "policy", "cold", "warm_steps", "transition", "noise"
-    stream = Stream(load_prior(arguments.prior), **options.sampler_options(arguments, *own))
-    frames, plots = (
-        read_frames(arguments.input, arguments.variable, arguments.slice_axis),
-        not arguments.no_plots,
+    prior, plots = load_prior(arguments.prior), not arguments.no_plots
+    stream = Stream(prior, **options.sampler_options(arguments, *own))
+    # A clip with a frame left out would be another clip.
+    report, axes = (
+        replace(arguments.report, tolerant=False),
+        options.axes(arguments, signal_shape(prior)),
     )
-    print(stream_file(stream, frames, arguments.input, arguments.folder, ending, plots))
+    frames = read_frames(arguments.input, arguments.variable, axes, report)
+    print(stream_file(stream, frames, arguments.input, arguments.folder, report, ending, plots))

@@ -1,5 +1,6 @@
 """Learn the levels and weights of a few sampler steps, and write them for --preset."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 
 from ads.cli import options
@@ -12,26 +13,22 @@ def configure(parser: ArgumentParser) -> None:
     options.add_file(parser, "the .yaml file to write")
     add = parser.add_argument
     add("--budget", required=True, help="how many candidates to measure: 100, or 25%%")
-    add("--steps", type=int, default=8, metavar="N", help="steps to unroll (default: 8)")
+    add("--steps", type=int, metavar="N", help="steps to unroll (default: 8)")
     add("--particles", type=int, metavar="N")
-    add("--updates", type=int, default=60, metavar="N", help="gradient updates (default: 60)")
+    add("--updates", type=int, metavar="N", help="gradient updates (default: 60)")
     add("--noise", type=float, help="the measurements' deviation, in the input's units")
-    add("--seed", type=int, default=0)
+    add("--seed", type=int, help="default: 0")
     options.add_changes(parser)
     options.add_backend(parser)
 
 
 def main(arguments: Namespace) -> None:
-    out = options.new_file(arguments)
-
-    from ads.cli.files.run import read_images
     from ads.io.loading import load_prior
-    from ads.io.read import read_sources
     from ads.training.unfolding import tune
 
-    prior = load_prior(arguments.prior)
-    signals = read_images(prior, read_sources(arguments.inputs, arguments.variable))[0]
+    prior, out = load_prior(arguments.prior), arguments.out
+    signals = options.examples(arguments, prior)
     chosen = options.sampler_options(arguments, "budget", "updates", "noise")
     measure = options.measure_for(prior, arguments.measure)
     tune(prior, signals, measure, out=out, overwrite=True, verbose=True, **chosen)
-    print(f"Written to {out}; use it with --preset {out}")
+    print(f"Written to {out}; use it with ads run --preset {shlex.quote(str(out))}")

@@ -33,6 +33,21 @@ SUPPORTED = {
     "class_embed_type": None,
     "num_class_embeds": None,
 }
+# The settings that are honoured, or that change only training.
+UNET_KEYS = set(SUPPORTED) | {
+    *("sample_size", "in_channels", "out_channels", "down_block_types", "up_block_types"),
+    *("block_out_channels", "layers_per_block", "downsample_padding", "attention_head_dim"),
+    *("norm_num_groups", "norm_eps", "freq_shift", "flip_sin_to_cos", "time_embedding_dim"),
+    *("add_attention", "dropout", "num_train_timesteps"),
+}
+# The names of a scheduler's other settings that change the model, with their neutral values.
+NEUTRAL = {"snr_shift_scale": 1, "timestep_type": "discrete", "use_flow_sigmas": False}
+SCHEDULERS = (
+    *("DDPM", "DDIM", "PNDM", "DEIS", "UniPC", "DPMSolver", "KDPM2", "LMSDiscrete"),
+    *("EulerDiscrete", "EulerAncestralDiscrete", "HeunDiscrete", "RePaint", "SASolver"),
+)
+# As diffusers has it, so that a step with no signal left has a finite noise level.
+LEAST_SIGNAL = 2.0**-24
 OLD_NAMES = {
     ".query.": ".to_q.",
     ".key.": ".to_k.",
@@ -141,7 +156,7 @@ def download(name: str) -> Path:
         from huggingface_hub import snapshot_download
     except ImportError as error:
         raise InputError(f"{name} is no file; for a hub model, install the hub extra") from error
-    with reading(name, "a file, or a model on the Hugging Face hub"):
+    with reading(name, "a file, or a model on the Hugging Face hub", "check its name"):
         return Path(snapshot_download(name, allow_patterns=["*.json", WEIGHTS, f"unet/{WEIGHTS}"]))
 
 
@@ -158,7 +173,12 @@ def read_diffusers(folder: Path) -> DiffusersPrior:
         odd = [key for key, usual in SUPPORTED.items() if config.get(key, usual) != usual]
         odd += sorted({*config["down_block_types"], *config["up_block_types"]} - BLOCKS)
         odd += ["out_channels"] * (config["in_channels"] != config["out_channels"])
+        odd += sorted(key for key in set(config) - UNET_KEYS if not key.startswith("_"))
         require(not odd, f"{folder} is no plain UNet2DModel: it differs in {', '.join(odd)}")
+        kind = steps.get("_class_name", "DDPMScheduler")
+        odd = [key for key, usual in NEUTRAL.items() if steps.get(key, usual) != usual]
+        odd += [kind] * (not kind.startswith(SCHEDULERS))
+        require(not odd, f"{folder} has no plain DDPM schedule: it differs in {', '.join(odd)}")
         shape = (*np.broadcast_to(config["sample_size"], 2).tolist(), config["in_channels"])
         limits.check_signal_shape(shape)
         require((unet / WEIGHTS).exists(), f"{folder} has no {WEIGHTS}; save it as safetensors")
@@ -168,7 +188,8 @@ def read_diffusers(folder: Path) -> DiffusersPrior:
                 name = name.replace(old, new)
             array = array.transpose(2, 3, 1, 0) if array.ndim == 4 else array.T
             weights[name] = keras.Variable(array.astype("f"), name=f"w{next(numbers)}")
-        prediction, schedule = steps.get("prediction_type", "epsilon"), _levels(steps)
+        older = "epsilon" if steps.get("predict_epsilon", True) else "sample"
+        prediction, schedule = steps.get("prediction_type", older), _levels(steps)
         lookup(PREDICTIONS, prediction, "prediction_type")
         return DiffusersPrior(
             statistics=Statistics.white(shape),
@@ -195,4 +216,8 @@ def _levels(scheduler: dict[str, Any]) -> np.ndarray:
     betas = scheduler.get("trained_betas") or lookup(
         schedules, scheduler["beta_schedule"], "beta_schedule"
     )
-    return np.sqrt(1 / np.cumprod(1 - np.array(betas)) - 1)
+    signal = np.cumprod(1 - np.array(betas))
+    if scheduler.get("rescale_betas_zero_snr"):  # Lin et al. (2023), algorithm 1
+        rates = np.sqrt(signal)
+        signal = ((rates - rates[-1]) * rates[0] / (rates[0] - rates[-1])) ** 2
+    return np.sqrt(1 / np.where(signal > 0, signal, LEAST_SIGNAL) - 1)

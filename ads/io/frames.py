@@ -1,7 +1,6 @@
 """Any input as a run of frames. Long formats are read a frame at a time."""
 
 import zipfile
-from collections.abc import Callable
 from itertools import count
 from math import prod
 from pathlib import Path
@@ -11,10 +10,14 @@ import numpy as np
 
 from ads import limits
 from ads.errors import reading, require
-from ads.io import arrays, read
+from ads.io import arrays, pictures, read, tiff
+from ads.io.axes import SAMPLE, Axes
 from ads.io.medical import DICOMS, dicom_frames
-from ads.io.stacks import check_frames_first, frames_first
+from ads.io.report import Report
+from ads.io.source import Source, check_opaque
 from ads.io.video import VIDEOS, Frames, video_frames
+
+ANY_GREY = Axes(expected=(0, 0, 1))
 
 
 def clip_ending(given: str) -> str | None:
@@ -23,12 +26,15 @@ def clip_ending(given: str) -> str | None:
     return endings.get(read.kind_of(read.located(given, None)[0]))
 
 
-def read_frames(given: str | Path, variable: str | None = None, axis: int | None = None) -> Frames:
-    """Each (H, W, C) frame, with the clip's frames a second where the format tells them."""
+def read_frames(
+    given: str | Path,
+    variable: str | None = None,
+    axes: Axes = ANY_GREY,
+    report: Report | None = None,
+) -> Frames:
+    """Each (H, W, C) frame, with one over its seconds where the format tells them."""
     path, key = read.located(str(given), variable)
-    kind = read.kind_of(path)
-    lazy = {".npy": _npy, ".npz": _npz}.get(kind, _whole)
-    frames = NAMED[kind](path) if kind in NAMED else lazy(path, key, axis)
+    frames = _frames(path, key, axes, report)
     for number in count():
         with reading(path, f"a clip, at frame {number}"):
             frame = next(frames, None)
@@ -38,51 +44,53 @@ def read_frames(given: str | Path, variable: str | None = None, axis: int | None
         yield frame
 
 
-def _whole(path: Path, key: str | None, axis: int | None) -> Frames:
-    for source in read.read_sources([path], key):
-        data = frames_first(source, axis).data
-        _check(path, data.shape, data.dtype)
-        yield from ((np.atleast_3d(frame), None) for frame in data)
-
-
-def _npy(path: Path, key: str | None, axis: int | None) -> Frames:
-    with open(path, "rb") as file:
-        yield from _rows(path, key, axis, file)
-
-
-def _npz(path: Path, key: str | None, axis: int | None) -> Frames:
-    with zipfile.ZipFile(path) as archive:
+def _frames(path: Path, key: str | None, axes: Axes, report: Report | None) -> Frames:
+    kind = read.kind_of(path)
+    if kind in DICOMS:
+        yield from dicom_frames(path)
+    elif kind in VIDEOS:
+        yield from video_frames(path)
+    elif kind in pictures.PICTURES:
+        with open(path, "rb") as file:
+            if tiff.is_tiff(file):
+                yield from _whole(tiff.read_tiff(path, file, mapped=True), axes)
+            else:
+                yield from pictures.picture_pages(path, file)
+    elif kind == ".npy":
+        with open(path, "rb") as file:
+            yield from _rows(path, key, axes, file)
+    elif kind == ".npz":
         key = arrays.npz_key(path, key)
-        with archive.open(f"{key}.npy") as file:
-            yield from _rows(path, key, axis, file)
+        with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as member:
+            yield from _rows(path, key, axes, member)
+    else:
+        for source in read.read_sources([path], key, report):
+            yield from _whole(source, axes)
 
 
-def _rows(path: Path, key: str | None, axis: int | None, file: IO[bytes]) -> Frames:
+def _whole(source: Source, axes: Axes) -> Frames:
+    require(source.data.dtype.kind in "biuf", f"{source.path} must hold real numbers")
+    check_opaque(source.path, source.opacity)
+    yield from ((frame, source.rate) for frame in axes.arranged(source).data)
+
+
+def _rows(path: Path, key: str | None, axes: Axes, file: IO[bytes]) -> Frames:
     shape, by_columns, dtype = arrays.npy_header(file)
-    if by_columns or axis:  # then a frame may not lie in one piece
-        yield from _whole(path, key, axis)
-        return
-    if axis is None:
-        check_frames_first(path, shape)
-    _check(path, shape, dtype)
-    for _ in range(shape[0]):
-        frame = np.frombuffer(file.read(prod(shape[1:]) * dtype.itemsize), dtype)
-        yield np.atleast_3d(frame.reshape(shape[1:])).astype(dtype.newbyteorder("=")), None
-
-
-def _check(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    require(dtype.kind in "biuf", f"{path} must hold real numbers")
-    first = len(shape) == 3 and shape[2] > 4
-    require(
-        first or (len(shape) == 4 and shape[3] <= 4),
-        f"{path} has shape {shape}; a clip is (frames, H, W) or (frames, H, W, channels)",
-    )
-    limits.check_signal_shape((*shape[1:3], 1))
-
-
-# Formats that say which axis holds the frames.
-NAMED: dict[str, Callable[[Path], Frames]] = {
-    **dict.fromkeys(DICOMS, dicom_frames),
-    **dict.fromkeys(read.PICTURES, arrays.picture_pages),
-    **dict.fromkeys(VIDEOS, video_frames),
-}
+    require(dtype.kind in "biuf" and prod(shape), f"{path} must hold real numbers")
+    if len(shape) > 2 and not by_columns:
+        limits.check_picture_size(path, *sorted(shape[1:])[-2:])
+        limits.check_declared_size(path, shape[1:])
+        start, size = file.tell(), prod(shape[1:]) * dtype.itemsize
+        # The first few frames stand for the whole, which may be too long to hold, or be cut short.
+        first = file.read(size * min(SAMPLE, shape[0]))
+        sample = np.frombuffer(first[: len(first) // size * size], dtype).reshape(-1, *shape[1:])
+        require(len(sample), f"{path} ends before its first frame; copy it again")
+        frames, channels = axes.of(Source(path, sample), shape)
+        if frames == 0:
+            file.seek(start)
+            for _ in range(shape[0]):
+                frame = np.frombuffer(file.read(size), dtype).reshape(shape[1:])
+                frame = frame if channels is None else np.moveaxis(frame, channels - 1, -1)
+                yield np.atleast_3d(frame).astype(dtype.newbyteorder("=")), None
+            return
+    yield from _whole(read.read_source(path, key), axes)

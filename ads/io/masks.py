@@ -9,21 +9,26 @@ from PIL import ImageColor
 
 from ads.errors import InputError, require
 from ads.io.read import read_sources, stem
-from ads.io.source import Source
+from ads.io.source import Source, check_axis
 
 WHITES = {1, 255, 65535}
 
 
 def read_masks(
-    inputs: Sequence[str | Path], chosen: str | None = None, images: Sequence[Source] = ()
+    inputs: Sequence[str | Path],
+    chosen: str | None = None,
+    images: Sequence[Source] = (),
+    frames: int | None = None,
+    remedy: str = "choose one with --class",
 ) -> np.ndarray:
     """Boolean masks, (N, H, W) unless there is one bare array.
 
     `chosen` is the label or colour of the target. The masks come in the order of their `images`.
+    `frames` is the axis that a bare stack of them lies along. `remedy` is for several classes.
     """
-    sources = _paired(list(read_sources(inputs)), images)
+    sources = _paired(list(read_sources(inputs, transparent=True)), images)
     colour = chosen is not None and not chosen.lstrip("-").isdecimal()
-    parts = [_labels(source, by_index=bool(chosen) and not colour) for source in sources]
+    parts = [_labels(source, bool(chosen) and not colour, frames) for source in sources]
     require(len({part.shape[-2:] for part in parts}) == 1, "the masks differ in size; resize them")
     require(all(np.isfinite(part).all() for part in parts), "a mask holds NaN; replace it with 0")
     marks = [set(np.unique(part).tolist()) - {0} for part in parts]
@@ -38,12 +43,12 @@ def read_masks(
         return masks
     # White is one mark, whichever depth each file was saved at.
     one_mark = len(present) <= 1 or (max(map(len, marks)) == 1 and WHITES.issuperset(present))
-    require(one_mark, f"{inputs[0]} holds the classes {listed}; choose one with --class")
+    require(one_mark, f"{inputs[0]} holds the classes {listed}; {remedy}")
     return labels != 0
 
 
 def read_mask(given: str | Path) -> np.ndarray:
-    masks = read_masks([given])
+    masks = read_masks([given], remedy="save it with 0 and one other value")
     require(masks.ndim < 3 or len(masks) == 1, f"{given} must hold one mask")
     return masks[0] if masks.ndim == 3 else masks
 
@@ -72,11 +77,27 @@ def _colour(text: str) -> int:
         raise InputError(f"the class {text!r} is no number, nor a colour like #3c1098") from error
 
 
-def _labels(source: Source, by_index: bool) -> np.ndarray:
-    """One number a pixel: its palette index, its grey or its colour."""
-    data = source.data
-    if source.axes != "nhwc" and not (data.ndim >= 3 and data.shape[-1] in (1, 3)):
+def _labels(source: Source, by_index: bool, frames: int | None) -> np.ndarray:
+    """One number a pixel: its palette index, its grey or its colour, or 0 where it is clear."""
+    data, opacity = source.data, source.opacity
+    if source.axes is None and frames is not None and data.ndim > 2:
+        check_axis("--slice-axis", frames, data.shape)
+        data = np.moveaxis(data, frames, 0)
+        data = data[..., None] if data.ndim == 3 else data
+    if source.axes != "nhwc" and not (data.ndim >= 3 and data.shape[-1] in (1, 3, 4)):
         return data
+    if data.shape[-1] == 4:
+        data, opacity = data[..., :3], data[..., 3]
+    require(data.shape[-1] in (1, 3), f"{source.path} has several channels; save one as the mask")
+    labels = _marks(source, data, by_index)
+    if opacity is None or opacity.min() > opacity.max() / 2 or not opacity.any():
+        return labels
+    painted = opacity > opacity.max() / 2
+    # Black on a clear ground is marked by its opacity alone.
+    return np.where(painted, labels, 0) if labels[painted].any() else painted * 255
+
+
+def _marks(source: Source, data: np.ndarray, by_index: bool) -> np.ndarray:
     if by_index and source.palette_indices is not None:
         return source.palette_indices
     if source.path.suffix.lower() in (".jpg", ".jpeg"):
@@ -90,4 +111,8 @@ def _labels(source: Source, by_index: bool) -> np.ndarray:
 def _packed(colours: np.ndarray) -> np.ndarray:
     """A grey is its level, so that it is the same label in any file; others are 0x1rrggbb."""
     grey = (colours == colours[..., :1]).all(-1)
-    return np.where(grey, colours[..., 0], colours.astype(np.int64) @ [2**16, 2**8, 1] + 2**24)
+    return np.where(
+        grey,
+        colours[..., 0],
+        (colours.astype(np.int64) >> 8 * (colours.dtype == np.uint16)) @ [2**16, 2**8, 1] + 2**24,
+    )

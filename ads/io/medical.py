@@ -1,6 +1,7 @@
 """Readers of medical images: NIfTI and DICOM."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ads import limits
 from ads.errors import reading, require
+from ads.io.report import Report
 from ads.io.source import Source, stacked_frames
 from ads.io.video import Frames
 
@@ -20,7 +22,11 @@ def read_nifti(path: Path, key: str | None) -> Source:
     image: Any = nibabel.load(path)
     limits.check_declared_size(path, image.shape)
     slices = nifti_slices(np.asarray(image.dataobj), image.header)
-    return Source(path, slices, "nhw", kspace=False, header=image.header)
+    notes, blank = [], np.isnan(slices)
+    if blank.any() and not blank.all():  # analysis programs mark the background so
+        slices = np.where(blank, 0, slices)
+        notes = [f"{path}: {blank.sum():,} NaN voxels were taken for background, and read as 0"]
+    return Source(path, slices, "nhw", kspace=False, header=image.header, notes=notes)
 
 
 def nifti_slices(volume: np.ndarray, header: Any) -> np.ndarray:
@@ -38,24 +44,26 @@ def nifti_slices(volume: np.ndarray, header: Any) -> np.ndarray:
 
 
 def read_dicom(path: Path, key: str | None) -> Source:
-    return read_dicom_series([path], path)
+    return read_dicom_series([path], path, Report())
 
 
-def read_dicom_series(files: Sequence[Path], name: Path) -> Source:
+def read_dicom_series(files: Sequence[Path], name: Path, report: Report) -> Source:
     """One series, in the order of its slices' positions, whatever its files are called."""
     import pydicom
 
     datasets = []
     for file in files:
-        with reading(file, "DICOM"):
+        with report.leaving_out(len(files) > 1), reading(file, "DICOM"):
             datasets.append(pydicom.dcmread(file))
-    datasets = list(filter(_is_image, datasets))
+    others, datasets = sum(not _is_image(d) for d in datasets), list(filter(_is_image, datasets))
     require(datasets, f"{name} holds no DICOM image")
-    series = {dataset.get("SeriesInstanceUID") for dataset in datasets}
-    require(len(series) == 1, f"{name} holds {len(series)} DICOM series; give one series' files")
+    if others:
+        report.note(f"{name}: passed over {others} DICOM file{'s' * (others > 1)} with no image")
+    series = {dataset.get("SeriesInstanceUID") for dataset in datasets} - {None}
+    require(len(series) <= 1, f"{name} holds {len(series)} DICOM series; give one series' files")
     placed = []
     for dataset in datasets:
-        with reading(dataset.filename, "DICOM"):
+        with report.leaving_out(len(files) > 1), reading(dataset.filename, "DICOM"):
             shape = (dataset.Rows, dataset.Columns, dataset.SamplesPerPixel)
             limits.check_declared_size(name, (*shape, int(dataset.get("NumberOfFrames") or 1)))
             frames = enumerate(_frames(dataset, dataset))
@@ -72,10 +80,19 @@ def dicom_frames(path: Path) -> Frames:
 
     dataset = pydicom.dcmread(path, stop_before_pixels=True)
     require(_is_image(dataset), f"{path} holds no DICOM image")
-    limits.check_signal_shape((dataset.Rows, dataset.Columns, dataset.SamplesPerPixel))
-    # A vector of pauses opens with the first frame's, which is 0.
-    pause = float(dataset.get("FrameTime") or np.median(dataset.get("FrameTimeVector") or 0))
-    yield from ((frame, 1000 / pause if pause else None) for frame in _frames(dataset, path))
+    limits.check_picture_size(path, dataset.Rows, dataset.Columns)
+    # A deflated file can only be read whole.
+    holder = pydicom.dcmread(path) if dataset.file_meta.TransferSyntaxUID.is_deflated else path
+    yield from zip(_frames(dataset, holder), _rates(dataset), strict=False)
+
+
+def _rates(dataset: Any) -> Iterator[float | None]:
+    # A vector holds the milliseconds before each frame, so it opens with 0.
+    pauses = np.ravel(dataset.get("FrameTimeVector") or 0)[1:].tolist()
+    pauses = pauses or [dataset.get("FrameTime")]
+    stated = dataset.get("CineRate") or dataset.get("RecommendedDisplayFrameRate")
+    rates = [1000 / float(pause) if pause else stated and float(stated) for pause in pauses]
+    return chain(rates, repeat(rates[-1]))
 
 
 def _is_image(dataset: Any) -> bool:
@@ -85,7 +102,7 @@ def _is_image(dataset: Any) -> bool:
 
 
 def _frames(dataset: Any, holder: Any) -> Iterator[np.ndarray]:
-    """Each (H, W, C) frame in its rescaled units, or else as it is shown.
+    """Each (H, W, C) frame, with white highest, in its rescaled units.
 
     `holder` has the pixels: it is the dataset, or its file's path.
     """
@@ -98,9 +115,7 @@ def _frames(dataset: Any, holder: Any) -> Iterator[np.ndarray]:
     )
     for index, pixels in enumerate(iter_pixels(holder)):
         scale = _group(dataset, index, "PixelValueTransformationSequence")
-        # Many kinds of image must state a rescale, even one that changes nothing.
-        rescaled = (scale.get("RescaleSlope") or 1) != 1 or scale.get("RescaleIntercept")
-        if colours == "MONOCHROME1" and not rescaled:
+        if colours == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
             pixels = ~pixels if dataset.PixelRepresentation else 2**dataset.BitsStored - 1 - pixels
         pixels = apply_modality_lut(pixels, scale)
         if colours == "PALETTE COLOR":

@@ -3,31 +3,59 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ads.acquire.result import Result
 from ads.io.atomic import atomic
+from ads.io.written import PLOT_MARK
 from ads.ops.units import Range
 
 MOST_ROWS = 8
+FILE_DPI = 130
 UNMEASURED = np.array([0.16, 0.27, 0.45])
 
 
-def overview(result: Result, names: Sequence[str] = ()) -> Figure:
+class Shown(Protocol):
+    """What is drawn of one input's result, or of a stack's."""
+
+    @property
+    def image(self) -> np.ndarray: ...
+    @property
+    def std(self) -> np.ndarray: ...
+    @property
+    def mask(self) -> np.ndarray: ...
+    @property
+    def order(self) -> np.ndarray: ...
+    @property
+    def target(self) -> np.ndarray | None: ...
+    @property
+    def magnitude(self) -> np.ndarray | None: ...
+    @property
+    def value_range(self) -> Range | None: ...
+    @property
+    def settings(self) -> dict[str, Any]: ...
+    @property
+    def stacked(self) -> bool: ...
+    def __getitem__(self, index: int) -> Self: ...
+
+
+def overview(result: Shown, names: Sequence[str] = ()) -> Figure:
     """Target, mask, reconstruction, uncertainty and error side by side, a row an input."""
     count = min(len(result.mask), MOST_ROWS) if result.stacked else 1
     rows = [result[i] for i in range(count)] if result.stacked else [result]
     columns = 3 if result.target is None else 5
     height, width = rows[0].mask.shape
     tall = float(np.clip(height / width, 0.6, 1.6))
-    figure = Figure(figsize=(2.3 * columns + 0.9, 2.2 * tall * count + 0.55), layout="constrained")
-    for i, (row, axes) in enumerate(
-        zip(rows, figure.subplots(count, columns, squeeze=False), strict=True)
-    ):
+    # Fixed margins, as a layout engine would draw everything twice. Curves need room for ticks.
+    wide, high, gap = 2.3 * columns + 0.9, 2.2 * tall * count + 0.55, 0.05 if height > 1 else 0.3
+    margins = {"left": 0.45 / wide, "right": 1 - 0.8 / wide, "wspace": gap, "hspace": gap}
+    margins |= {"top": 1 - 0.33 / high, "bottom": (gap + 0.05) / high}
+    figure = Figure(figsize=(wide, high))
+    grid = figure.subplots(count, columns, squeeze=False, gridspec_kw=margins)
+    for i, (row, axes) in enumerate(zip(rows, grid, strict=True)):
         span = display_range(row)
         panels: dict[str, np.ndarray] = {}
         if row.target is not None:
@@ -42,7 +70,7 @@ def overview(result: Result, names: Sequence[str] = ()) -> Figure:
         for ax, (title, panel) in zip(axes, panels.items(), strict=True):
             drawn = show(ax, panel, title if i == 0 else "", top)
         if height > 1:
-            figure.colorbar(drawn, ax=axes[-1], fraction=0.05)
+            figure.colorbar(drawn, axes[-1].inset_axes((1.04, 0, 0.05, 1)))
         if i < len(names):
             axes[0].set_ylabel(names[i][-24:], fontsize=8, parse_math=False)
     return figure
@@ -50,14 +78,14 @@ def overview(result: Result, names: Sequence[str] = ()) -> Figure:
 
 def show(ax: Axes, panel: np.ndarray, title: str, top: float | None = None) -> Any:
     """Draw (H, W, 3) colours or an (H, W) map from 0 to `top`; a line of samples is a curve."""
-    ax.set_title(title, fontsize=10, parse_math=False)
+    ax.set_title(title, y=1, fontsize=10, parse_math=False)
     if len(panel) == 1:
         return ax.plot(panel[0] if panel.ndim == 2 else panel[0, :, 0], linewidth=1)
     ax.set(xticks=[], yticks=[])
     return ax.imshow(panel, cmap="magma", vmin=0, vmax=top, interpolation="auto")
 
 
-def display_range(result: Result) -> Range:
+def display_range(result: Shown) -> Range:
     return result.value_range or (0.0, float(np.quantile(result.image, 0.999)) or 1.0)
 
 
@@ -75,10 +103,11 @@ def measured_view(image: np.ndarray, mask: np.ndarray, span: Range, kspace: bool
 
 def save_figure(figure: Figure, path: str | Path) -> None:
     with atomic(path) as partial:
-        figure.savefig(partial, dpi=130)
+        marked = PLOT_MARK if partial.suffix == ".png" else None
+        figure.savefig(partial, dpi=FILE_DPI, metadata=marked)
 
 
 def as_png(figure: Figure, dpi: int = 80) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi)
+    figure.savefig(buffer, format="png", dpi=dpi, metadata=PLOT_MARK)
     return buffer.getvalue()

@@ -9,7 +9,8 @@ import numpy as np
 
 from ads import limits
 from ads.errors import require
-from ads.io.source import Source, chosen_key
+from ads.io.arrays import hdf5_shapes
+from ads.io.source import Source, chosen_key, named_array
 
 BART_COILS = 3
 # The ISMRMRD flags, less their ACQ_IS_, of readouts that are no part of the image.
@@ -42,15 +43,12 @@ def read_hdf5(path: Path, key: str | None) -> Source:
 
 
 def _read_array(path: Path, file: Any, key: str | None) -> Source:
-    names: list[str] = []
-    file.visit(names.append)
-    # Groups have no shape, and that of an empty dataset is None.
-    shapes = {name: getattr(file[name], "shape", None) or () for name in names}
-    key = chosen_key(path, {name: shape for name, shape in shapes.items() if shape}, key)
+    shapes = hdf5_shapes(file)
+    key = chosen_key(path, shapes, key)
     limits.check_declared_size(path, shapes[key])
     data = file[key][()]
     paired = data.dtype.names == ("real", "imag")  # as MATLAB and ISMRMRD store complex numbers
-    return Source(path, data["real"] + 1j * data["imag"] if paired else data)
+    return named_array(path, key, data["real"] + 1j * data["imag"] if paired else data)
 
 
 def _read_fastmri(path: Path, file: Any) -> Source:
@@ -62,7 +60,11 @@ def _read_fastmri(path: Path, file: Any) -> Source:
     step = "encodingLimits/kspace_encoding_step_1"
     left = kspace.shape[-1] // 2 - int(_field(header, f"{step}/center"))
     right = left + int(_field(header, f"{step}/maximum")) + 1
-    kspace[..., : max(left, 0)] = kspace[..., right:] = 0
+    padding = np.ones(kspace.shape[-1], bool)
+    padding[max(left, 0) : right] = False
+    # Padding holds noise at most. A header that puts the strongest line there is wrong.
+    if not padding[np.abs(kspace[len(kspace) // 2]).sum((0, 1)).argmax()]:
+        kspace[..., padding] = 0
     # fastMRI crops to the matrix, whatever the fields of view say.
     rows, columns = _matrix(header, "reconSpace")
     spacing = _spacing(header, "reconSpace")
@@ -172,7 +174,7 @@ def read_cfl(path: Path, key: str | None) -> Source:
     samples = path.with_suffix(".cfl")
     require(
         samples.stat().st_size == 8 * prod(shape),
-        f"{samples} does not have the size that its header gives; is it whole?",
+        f"{samples} does not have the size that its header gives; check that they belong together",
     )
     plane = [size for size in shape[:BART_COILS] if size > 1]
     require(len(plane) == 2, f"{path} is not 2-D; transform one axis first, into dimension 13")

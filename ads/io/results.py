@@ -2,86 +2,34 @@
 
 import json
 import platform
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, version
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import ads
-from ads.errors import require
-from ads.io.atomic import atomic, write_text
-from ads.io.spool import PIECES, Spool
-from ads.io.video import WRITERS
+from ads.io.folder import Folder
+from ads.io.written import ARRAYS, SUMMARY
 from ads.ops.backend import backend_name, devices
 
 VERSION = 1
-PICTURES = (
-    "result.png",
-    "acquisition.gif",
-    "report.html",
-    *(f"reconstruction{e}" for e in WRITERS),
-)
-WRITTEN = (
-    "result.npz",
-    "summary.json",
-    *PICTURES,
-    "magnitude.nii.gz",
-    "std.nii.gz",
-    "reconstructions/*",
-    "*/result.npz",
-    "best-mask-*.png",
-    PIECES,
-)
 
 
-@contextmanager
-def claimed_folder(out: str | Path | None, command: str, overwrite: bool = False) -> Iterator[Path]:
-    """`out`, unless it holds results; with no `out`, a new results/COMMAND-N."""
-    if out is not None:
-        yield _checked(Path(out).expanduser(), overwrite)
-        return
-    for number in count(1):
-        folder = Path("results", f"{command}-{number}")
-        with suppress(FileExistsError):  # making it is what keeps it from a run beside this one
-            folder.mkdir(parents=True)
-            break
-    try:
-        yield folder
-    finally:
-        with suppress(OSError):  # only a folder that stayed empty goes
-            folder.rmdir()
-            folder.parent.rmdir()
+def write_arrays(folder: Folder, arrays: Mapping[str, np.ndarray], within: str = "") -> None:
+    """`within` is a subfolder's name, with its slash."""
+    with folder.writing(within + ARRAYS) as partial:
+        np.savez(partial, allow_pickle=False, **arrays)
 
 
-def _checked(folder: Path, overwrite: bool) -> Path:
-    nearest = next(place for place in (folder, *folder.parents) if place.exists())
-    require(nearest.is_dir(), f"{nearest} is a file; give --out a folder")
-    held = any(file for pattern in WRITTEN for file in folder.glob(pattern))
-    require(
-        overwrite or not held, f"{folder} holds earlier results; pass --overwrite or another --out"
-    )
-    return folder
-
-
-def write_result(
-    folder: Path, arrays: Mapping[str, np.ndarray] | Spool, summary: Mapping[str, Any] | None
-) -> None:
-    """The summary comes last, so a folder that has one is whole."""
-    with atomic(folder / "result.npz") as partial:
-        if isinstance(arrays, Spool):
-            arrays.join(partial)
-        else:
-            np.savez(partial, allow_pickle=False, **arrays)
-        for stale in ("summary.json", *PICTURES):
-            (folder / stale).unlink(missing_ok=True)
-    if summary is None:
-        return
-    header = {"format": "result", "version": VERSION, **summary, "versions": versions()}
-    write_text(folder / "summary.json", json.dumps(header, indent=2, allow_nan=False) + "\n")
+def write_summary(folder: Folder, summary: Mapping[str, Any], within: str = "") -> None:
+    """The summary comes last, so a folder that has one is whole. It lists the result's files."""
+    files = [name.removeprefix(within) for name in folder.names if name.startswith(within)]
+    header = {"format": "result", "version": VERSION, **summary}
+    header |= {"files": [*files, SUMMARY], "versions": versions()}
+    folder.write(within + SUMMARY, f"{json.dumps(header, indent=2, allow_nan=False)}\n".encode())
+    if not within:
+        folder.finish()
 
 
 def costs(result: Any, names: Sequence[str]) -> dict[str, Any]:

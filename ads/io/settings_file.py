@@ -1,5 +1,6 @@
 """Settings files: our own, and the inference files of the ADS authors' program."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from ads.catalogue import installed_priors, locate_prior
 from ads.errors import InputError, lookup, require
 from ads.fields import converted
 from ads.io.atomic import write_text
@@ -78,9 +80,10 @@ def read_settings(path: str | Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from error
     if len(options.get("initial", ())) == 1 and not isinstance(given["initial"], list):
         options["initial"] = options["initial"][0]
-    beside = Path(path).parent / options.get("prior", "")
-    if "/" in options.get("prior", "") and beside.exists():
-        options["prior"] = str(beside)
+    if options.get("prior") and options["prior"] not in installed_priors():
+        with suppress(InputError, OSError):  # it is then looked for as the command line's would be
+            locate_prior(beside := Path(path).parent / options["prior"])
+            options["prior"] = str(beside)
     return options
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from ads.io.atomic import atomic
+from ads.io.written import FRAMES, UNFINISHED
 
-PIECES = "unfinished/frames-*.npz"
+PIECES = f"{UNFINISHED}/{FRAMES}"
 MOST_SECONDS, MOST_FRAMES = 1.0, 64
 
 

@@ -3,15 +3,17 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from math import prod
-from pathlib import Path
 
 import numpy as np
 
-from ads.errors import InputError, require
-from ads.io.source import Source, check_axis, stacked_last
+from ads.errors import naming, require
+from ads.io.axes import Axes
+from ads.io.report import NOTHING_LEFT, Report, printable
+from ads.io.source import Source
+from ads.io.video import as_grey
 from ads.ops.image import resize
+from ads.ops.units import extremes
 
 MOST_HELD = 2**30
 
@@ -46,26 +48,31 @@ def stack_sources(
     arrange: Callable[[np.ndarray], np.ndarray],
     size: Callable[[tuple[int, int]], tuple[int, int]],
     channels: int | None = None,
+    axes: Axes | None = None,
+    report: Report | None = None,
 ) -> tuple[np.ndarray, list[str]]:
     """The stack and each image's name.
 
-    `arrange` gives the axes of an array whose format names none. If the images differ in size,
-    all take `size(the first one's)`. Grey that was saved as colour is grey unless `channels` is 3.
+    `arrange` checks or changes each file's (N, H, W, C) images. If they differ in size, all take
+    `size(the first one's)`. Pictures are turned grey or colour if `channels` is 1 or 3.
     """
     parts: list[np.ndarray] = []
-    names, held, shape, shelf = [], 0, None, None
+    names: list[str] = []
+    held, shape, shelf, axes, report = 0, None, None, axes or Axes(), report or Report()
     for source in sources:
-        try:
-            parts.append(_images(source, arrange, channels))
-        except InputError as error:
-            raise InputError(f"{source.path}: {error}") from error
-        count, name, held = len(parts[-1]), source.path.name, held + parts[-1].nbytes
-        shape = shape or size(parts[0].shape[1:3])
+        part = None
+        with report.leaving_out(source.among_many), naming(source.path):
+            part = arrange(images_of(source, axes, channels, report))
+        if part is None:
+            continue
+        parts.append(part)
+        held, shape = held + part.nbytes, shape or size(part.shape[1:3])
         if held > MOST_HELD and len(parts) > 1:
             # From here on, images are kept at their working size, and on the disk.
             fresh, shelf = slice(-1 if shelf else 0, None), shelf or Shelf()
             parts[fresh] = [shelf.keep(_resized(part, shape)) for part in parts[fresh]]
-        names += [name] if count == 1 else [f"{name}[{i}]" for i in range(count)]
+        names += image_names(source, len(part))
+    require(parts, NOTHING_LEFT)
     if len(parts) == 1:
         return parts[0], names
     depths = {part.shape[3] for part in parts}
@@ -86,46 +93,26 @@ def stack_sources(
     return stack, names
 
 
-def stacked_along(source: Source, axis: int | None) -> Source:
-    """`source`, whose bare array holds its images along this axis."""
-    if axis is None or source.axes is not None:
-        return source
-    data = frames_first(source, axis).data
-    return replace(source, data=data[..., None] if data.ndim == 3 else data)
-
-
-def frames_first(source: Source, axis: int | None) -> Source:
-    """A clip's bare array with its frames first, or an error where that axis is in doubt."""
-    shape = source.data.shape
-    if source.axes is not None:
-        return source
-    if axis is None:
-        check_frames_first(source.path, shape)
-        return source
-    check_axis("--slice-axis", axis, shape)
-    return replace(source, data=np.moveaxis(source.data, axis, 0))
-
-
-def check_frames_first(path: Path, shape: tuple[int, ...]) -> None:
-    # MATLAB's custom is to put frames last.
-    doubtful = len(shape) == 3 and (path.suffix.lower() == ".mat" or stacked_last(shape))
+def images_of(source: Source, axes: Axes, channels: int | None, report: Report) -> np.ndarray:
+    """(N, H, W, C) images. Grey that was saved as colour is grey, unless colour is wanted."""
     require(
-        not doubtful or shape[2] <= 4,
-        f"{path} has shape {shape}; say which axis holds the frames with --slice-axis N",
+        not source.kspace,
+        f"{source.path} holds k-space; give images, or give it to 'ads run' with a prior for MRI",
     )
+    images = axes.arranged(source).data
+    if source.among_many:
+        extremes(images)  # refuses NaN while the file can still be named
+    if source.axes and channels != 3 == images.shape[3] and (images == images[..., :1]).all():
+        return images[..., :1]
+    if channels == 1 and source.is_colour and (grey := as_grey(images)) is not images:
+        report.note("colour was turned to grey for the prior")
+        return grey
+    return images.repeat(3, -1) if (channels, images.shape[3]) == (3, 1) else images
 
 
-def _images(
-    source: Source, arrange: Callable[[np.ndarray], np.ndarray], channels: int | None
-) -> np.ndarray:
-    require(not source.kspace, "this is k-space; use a complex prior and --measure kspace-lines")
-    data = source.data
-    if source.axes is None:
-        return arrange(data)
-    images = {"nhw": data[..., None], "nkhw": np.moveaxis(data, 1, -1)}.get(source.axes, data)
-    if channels != 3 and (images == images[..., :1]).all():
-        images = images[..., :1]
-    return arrange(images)
+def image_names(source: Source, count: int) -> list[str]:
+    name = printable(source.path.name)
+    return [name] if count == 1 else [f"{name}[{i}]" for i in range(count)]
 
 
 def _resized(images: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -5,34 +5,64 @@ from pathlib import Path
 
 import numpy as np
 
-from ads.errors import InputError, require
+from ads import limits
+from ads.errors import InputError, naming, require
 from ads.io.atomic import atomic
+from ads.io.axes import Axes, frames_unclear, is_matlab
+from ads.io.centring import centred, check_is_image
 from ads.io.medical import nifti_slices
 from ads.io.source import Source, check_axis, stacked_last
+from ads.io.video import as_grey
 from ads.ops.fourier import to_image, to_kspace
+from ads.ops.units import extremes
 
 
 def as_slices(
     source: Source,
-    kspace: bool = False,
+    kspace: bool | None = None,
     coil_axis: int | None = None,
     slice_axis: int | None = None,
 ) -> Source:
-    """`source` with data (slices, coils, H, W), and readout oversampling removed."""
-    data, axes, path = source.data, source.axes, source.path
+    """`source` with data (slices, coils, H, W). K-space is centred, and not oversampled.
+
+    `kspace` is what the user said, if anything.
+    """
+    data, axes, path, notes = source.data, source.axes, source.path, list(source.notes)
     require(not kspace or source.kspace is not False, f"{path} holds images; drop --kspace")
-    kspace = kspace or bool(source.kspace)
+    require(
+        kspace is not False or not (axes and source.kspace),
+        f"{path} holds k-space; drop --no-kspace",
+    )
+    kspace = source.kspace if kspace is None else kspace
     require(not kspace or data.dtype.kind == "c", f"{path} is real, and k-space is complex")
+    Axes(slice_axis).check_named(source)
+    unnamed = axes is None and coil_axis is slice_axis is None
+    if unnamed and source.kspace and path.suffix.lower() == ".h5" and data.ndim in (3, 4):
+        slice_axis, coil_axis = 0, 1 if data.ndim == 4 else None
+        if max(data.shape[:-2]) > 1:
+            notes.append(
+                f"{path} was read as fastMRI has it, (slices, [coils,] H, W); if it is otherwise, "
+                "give --slice-axis or --coil-axis"
+            )
     if axes is None:
-        data = _arranged(source, kspace, coil_axis, slice_axis)
+        data = _arranged(source, bool(kspace), coil_axis, slice_axis)
     elif axes == "nhwc":
-        require((data == data[..., :1]).all(), f"{path} is in colour, and MRI is grey")
-        data = data[:, None, ..., 0]
+        grey = data.shape[3] == 1 or (source.is_colour and data.shape[3] == 3)
+        require(grey, f"{path} has {data.shape[3]} channels, and MRI has one; save one")
+        data = as_grey(data)[:, None, ..., 0]
     elif axes == "nhw":
         data = data[:, None]
+    with naming(path):
+        limits.check_signal_shape((*data.shape[2:], data.shape[1]))
+        extremes(data)  # refuses NaN
+    volume = replace(source, data=data, axes="nkhw", kspace=bool(kspace), notes=notes)
+    if kspace is None and data.dtype.kind == "c":
+        check_is_image(volume)
+    volume = centred(volume) if kspace else volume
     if source.field_of_view and source.field_of_view[0] < data.shape[2]:
-        data = np.stack([cropped_readout(plane, source.field_of_view[0]) for plane in data])
-    return replace(source, data=data, axes="nkhw", kspace=kspace)
+        data = np.stack([cropped_readout(plane, source.field_of_view[0]) for plane in volume.data])
+        return replace(volume, data=data)
+    return volume
 
 
 def _arranged(source: Source, kspace: bool, coils: int | None, slices: int | None) -> np.ndarray:
@@ -43,9 +73,13 @@ def _arranged(source: Source, kspace: bool, coils: int | None, slices: int | Non
     require(len(set(named)) == len(named), "--coil-axis and --slice-axis must differ")
     rest = [axis for axis in range(data.ndim) if axis not in named and shape[axis] > 1]
     # MATLAB keeps the plane in its first axes, and NumPy in its last.
-    spare = rest[2:] if source.path.suffix.lower() == ".mat" else rest[:-2]
+    sizes = [shape[axis] for axis in rest]
+    last = is_matlab(source.path) and (len(rest) != 3 or frames_unclear(source.path, sizes, None))
+    spare = rest[2:] if last else rest[:-2]
     plane = [shape[axis] for axis in rest if axis not in spare]
     plausible = len(spare) == 1 and not stacked_last([shape[spare[0]], *plane])
+    if plausible and not last and len(rest) == 3 and not named:
+        plausible = not frames_unclear(source.path, sizes, data.squeeze())
     if plausible and slices is None and (coils is not None or not kspace):
         slices = spare[0]
     elif spare or len(rest) < 2:

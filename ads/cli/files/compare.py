@@ -1,21 +1,23 @@
 """A comparison as one HTML page that needs no other file, and the masks to go with it."""
 
 import base64
-from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ads.io.atomic import atomic, write_text
+from ads.acquire.result import Result
+from ads.cli.files.inputs import Images, counted, resizing
+from ads.cli.files.resuming import Runner
 from ads.io.plots import as_png, as_rgb, display_range, measured_view, show
-from ads.io.results import costs, write_result
-from ads.metrics import mean_and_error
-from ads.tasks.comparison.curves import Comparison
+from ads.io.report import Report, printable
+from ads.io.results import costs, write_arrays, write_summary
+from ads.priors.base import Prior
+from ads.tasks.comparison.curves import Comparison, compare
 
+PAGE = "report.html"
 EXAMPLES = 4
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: white;
@@ -26,10 +28,17 @@ th, td { padding: .3rem .8rem; text-align: right; border-bottom: 1px solid #d5da
 """
 
 
-def save_comparison(
-    comparison: Comparison, folder: Path, names: Sequence[str], page: bool = True
+def compare_images(
+    runner: Runner, images: Images, report: Report, page: bool, **options: Any
 ) -> str:
-    """Write the arrays, the best fixed masks and the page. Returns the conclusion."""
+    """Write the arrays, the best fixed masks and any page. Returns the conclusion."""
+    folder, names = runner.folder, images.names
+    folder.reserve([PAGE] * page + [file.name for file in folder.path.glob("best-mask-*.png")])
+
+    def run(prior: Prior, stack: np.ndarray, **given: Any) -> Result:
+        return runner.images(stack, progress=False, **given).result
+
+    comparison = compare(runner.prior, images.stack, progress=True, runner=run, **options)
     results = [result for row in comparison.results.values() for result in row]
     summary = costs(
         comparison.results[comparison.policy][-1], [names[i] for i in comparison.indices]
@@ -45,15 +54,18 @@ def save_comparison(
         "policies": np.array(list(comparison.results)),
         "budgets": np.array(comparison.budgets),
     }
-    for stale in folder.glob("best-mask-*.png"):
-        stale.unlink()
+    write_arrays(folder, arrays)
     for budget in comparison.budgets:
-        with atomic(folder / f"best-mask-{budget}.png") as partial:
+        with folder.writing(f"best-mask-{budget}.png") as partial:
             Image.fromarray(comparison.best_mask(budget).astype(np.uint8) * 255).save(partial)
-    write_result(folder, arrays, summary | {"metrics": comparison.verdicts()})
+    resized, phrase = resizing(images.sizes, results[0].mean.shape[1:3])
     if page:
-        write_text(folder / "report.html", _page(comparison))
-    return f"{conclusion(comparison)} Written to {folder / 'report.html' if page else folder}"
+        folder.write(PAGE, printable(_page(comparison, phrase)).encode())
+    write_summary(
+        folder, summary | resized | {"metrics": comparison.verdicts()} | report.described()
+    )
+    judged = f"Judged on {counted(len(comparison.indices), 'input')}{phrase.rstrip(',')}."
+    return f"{conclusion(comparison)} {judged} Written to {folder.path / (PAGE * page)}"
 
 
 def conclusion(comparison: Comparison) -> str:
@@ -65,22 +77,6 @@ def conclusion(comparison: Comparison) -> str:
     line = f"Active sampling beats the best fixed mask at {len(won)} of {len(verdicts)} budgets."
     saving = f" It needs up to {max(saved, default=0):.0%} fewer measurements."
     return line + saving * bool(saved)
-
-
-def error_figure(comparison: Comparison) -> Figure:
-    figure = Figure(figsize=(10, 4), layout="constrained")
-    labels = {"mae": "Mean absolute error", "psnr": "PSNR, dB"}
-    for ax, (metric, label) in zip(figure.subplots(1, 2), labels.items(), strict=True):
-        for name, marker in zip(comparison.results, "osD^v", strict=True):
-            means, errors = zip(*map(mean_and_error, comparison.scores(name, metric)), strict=True)
-            style = {"marker": marker, "linestyle": "-" if name == comparison.policy else "--"}
-            ax.errorbar(comparison.budgets, means, errors, label=name, capsize=2, **style)
-        ax.set(xlabel="Measurements", ylabel=label, xscale="log")
-        ax.set_xticks(comparison.budgets, map(str, comparison.budgets))
-        ax.minorticks_off()
-        ax.grid(alpha=0.3)
-    figure.axes[0].legend()
-    return figure
 
 
 def _examples(comparison: Comparison, at: int) -> Figure:
@@ -117,7 +113,7 @@ def _masks(comparison: Comparison) -> Figure:
     return figure
 
 
-def _page(comparison: Comparison) -> str:
+def _page(comparison: Comparison, resized: str) -> str:
     settings, middle = (
         comparison.results[comparison.policy][0].settings,
         len(comparison.budgets) // 2,
@@ -131,10 +127,11 @@ def _page(comparison: Comparison) -> str:
         f"<h1>Active sampling with {escape(settings['prior'])}</h1>",
         f"<p><strong>{conclusion(comparison)}</strong></p>",
         f"<p>Simulated measurements of {escape(settings['measure'])} on {len(comparison.indices)} "
-        f"signals. {origin} Every policy has the same prior and sampler. The greedy mask is "
+        f"signals{resized.rstrip(',')}. {origin} Every policy has the same prior and sampler. "
+        "The greedy mask is "
         "optimised on other signals. Errors are in the data's units, with standard errors.</p>",
         "<h2>Error against budget</h2>",
-        _picture(error_figure(comparison), "Error against budget for each policy"),
+        _picture(comparison.figure(), "Error against budget for each policy"),
         "<h2>Measurements saved</h2>",
         _table(comparison.verdicts()),
         "<p>A win is a gain of over two standard errors. The matching budget is where active "

@@ -1,9 +1,8 @@
 """From a clip's file to a folder of results, in constant memory."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,11 +10,15 @@ import numpy as np
 from tqdm import tqdm
 
 from ads.acquire.result import Result
+from ads.cli.files.inputs import counted, resizing
 from ads.errors import InputError
-from ads.io.plots import overview, save_figure
-from ads.io.results import costs, write_result
+from ads.io.folder import Folder
+from ads.io.plots import FILE_DPI, as_png, overview
+from ads.io.report import Report, printable
+from ads.io.results import costs, write_summary
 from ads.io.spool import PIECES, Spool
 from ads.io.video import Frames, write_clip
+from ads.io.written import ARRAYS
 from ads.metrics import mean_and_error, psnr
 from ads.tasks.streams.simulation import simulate
 from ads.tasks.streams.stream import Stream
@@ -25,29 +28,51 @@ COSTS = ("network_calls", "seconds", "compile_seconds")
 
 
 def stream_file(
-    stream: Stream, frames: Frames, name: str, folder: Path, ending: str | None, plots: bool
+    stream: Stream,
+    frames: Frames,
+    name: str,
+    folder: Folder,
+    report: Report,
+    ending: str | None,
+    plots: bool,
 ) -> str:
     """`ending` is the format of the reconstructed clip, if one is wanted."""
-    spool = Spool(folder)
-    try:
-        return _stream_file(stream, frames, name, spool, ending, plots)
-    except OSError as error:
-        kept = f"; {spool.count} finished frames are in {folder / PIECES}" * any(spool.pieces())
-        raise InputError(f"{error}{kept}") from error
-
-
-def _stream_file(
-    stream: Stream, frames: Frames, name: str, spool: Spool, ending: str | None, plots: bool
-) -> str:
-    rates: Counter[float | None] = Counter()
+    clip = f"reconstruction{ending}"
+    folder.reserve([clip] * bool(ending) + ["result.png"] * plots)
+    spool, rates, sizes = Spool(folder.path), [], set()
 
     def pixels() -> Iterator[np.ndarray]:
         for frame, rate in frames:
-            rates[rate] += 1
+            rates.append(rate)
+            sizes.add(frame.shape[:2])
             yield frame
 
-    results, folder = simulate(stream, pixels()), spool.folder
+    try:
+        shown = _spooled(simulate(stream, pixels()), spool, folder)
+        if ending:
+            with folder.writing(clip) as partial:
+                write_clip(partial, _as_bytes(spool, stream), rates)
+        if plots and shown:
+            folder.write("result.png", as_png(overview(Result.stack(shown)), FILE_DPI))
+        resized, phrase = resizing(sizes, next(spool.parts("mask")).shape[1:])
+        summary = _summary(stream, spool, printable(name))
+        write_summary(folder, summary | resized | report.described())
+    except OSError as error:
+        kept = f"; {spool.count} finished frames are in {folder.path / PIECES}"
+        raise InputError(f"{error}{kept * any(spool.pieces())}") from error
+    figures = "PSNR {psnr:.1f} dB, and a median of {median_ms:.0f} ms a frame"
+    frames_done = counted(spool.count, "frame") + phrase.rstrip(",")
+    return f"{frames_done}: {figures.format(**summary['metrics'])}. Written to {folder.path}"
+
+
+def _spooled(results: Iterator[Result], spool: Spool, folder: Folder) -> list[Result]:
+    """Write the arrays of every frame, or of those before a fault. Returns the last few results."""
     shown: deque[Result] = deque(maxlen=SHOWN)
+
+    def join() -> None:
+        with folder.writing(ARRAYS) as partial:
+            spool.join(partial)
+
     try:
         for result in tqdm(results, unit="frame", disable=None):
             spool.add(_row(result))
@@ -55,26 +80,22 @@ def _stream_file(
     except (InputError, KeyboardInterrupt) as error:
         if not spool.flush():
             raise
-        write_result(folder, spool, None)
+        join()
         spool.clear()
         if isinstance(error, KeyboardInterrupt):
             raise
-        kept = f"the {spool.count} frames before it are in {folder / 'result.npz'}"
+        kept = f"the {spool.count} frames before it are in {folder.path / ARRAYS}"
         raise InputError(f"{error}; {kept}") from error
     spool.flush()
-    summary = _summary(stream, spool, name)
-    write_result(folder, spool, summary)
-    if ending:
-        assert stream.value_range is not None
-        (low, high), means = stream.value_range, chain.from_iterable(spool.parts("mean"))
-        pictures = (np.clip((mean - low) / (high - low), 0, 1) * 255 + 0.5 for mean in means)
-        usual = rates.most_common(1)[0][0]
-        write_clip(folder / f"reconstruction{ending}", (p.astype("u1") for p in pictures), usual)
-    spool.clear()
-    if plots and shown:
-        save_figure(overview(Result.stack(shown)), folder / "result.png")
-    figures = "PSNR {psnr:.1f} dB, and a median of {median_ms:.0f} ms a frame"
-    return f"{spool.count} frames: {figures.format(**summary['metrics'])}. Written to {folder}"
+    join()
+    return list(shown)
+
+
+def _as_bytes(spool: Spool, stream: Stream) -> Iterator[np.ndarray]:
+    assert stream.value_range is not None
+    low, high = stream.value_range
+    for mean in chain.from_iterable(spool.parts("mean")):
+        yield (np.clip((mean - low) / (high - low), 0, 1) * 255 + 0.5).astype(np.uint8)
 
 
 def _row(result: Result) -> dict[str, np.ndarray]:

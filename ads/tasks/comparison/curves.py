@@ -1,11 +1,12 @@
 """Error against budget for each policy, on signals that neither prior nor mask was fitted to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ads.acquire.inputs import InputRange, as_stack
@@ -13,9 +14,11 @@ from ads.acquire.plan import make_plan
 from ads.acquire.result import Result
 from ads.acquire.simulation import run
 from ads.errors import require
+from ads.io.plots import as_png
 from ads.metrics import mean_and_error, quality
 from ads.priors.base import Prior
 from ads.sensing import Sensor
+from ads.tasks.comparison.pictures import error_figure
 from ads.tasks.greedy import MOST_EXAMPLES, greedy_order
 from ads.training.data import held_out_by
 
@@ -77,11 +80,12 @@ class Comparison:
             )
         return rows
 
-    def _repr_png_(self) -> bytes:
-        from ads.cli.files.compare import error_figure
-        from ads.io.plots import as_png
+    def figure(self) -> Figure:
+        """Error against budget for each policy."""
+        return error_figure(self.budgets, list(self.results), self.scores)
 
-        return as_png(error_figure(self))
+    def _repr_png_(self) -> bytes:
+        return as_png(self.figure())
 
 
 def compare(
@@ -95,17 +99,20 @@ def compare(
     seed: int = 0,
     value_range: Sequence[float] | None = None,
     progress: bool = False,
+    runner: Callable[..., Result] = run,
     **options: Any,
 ) -> Comparison:
     """Run `policy` and the fixed masks at each budget on `count` of the signals.
 
-    The greedy mask is optimised on the others. The options are those of `ads.run`.
+    The greedy mask is optimised on the others. The options are those of `ads.run`, for which
+    `runner` can stand in.
     """
     stack = as_stack(signals, prior)[0]
     require(len(stack) >= 4, f"{len(stack)} signals are too few to compare on; give a stack")
     require(policy not in FIXED, f"{policy} is compared anyway; give an adaptive policy")
     require(seed >= 0 and (count is None or count >= 2), "count must be 2 or more, seed 0 or more")
-    options = {"shape": stack.shape[1:3]} | options if prior.is_complex else options
+    ranged = not prior.is_complex  # a complex image has no range, and keeps its own size
+    options = options if ranged else {"shape": stack.shape[1:3]} | options
     cells = make_plan(prior, measure, 1, policy, **options).sensor.cells
     shares = [max(round(share * cells.count), 1) for share in SHARES[cells.size == (1, 1)]]
     plans = [make_plan(prior, measure, budget, **options) for budget in budgets or shares]
@@ -117,14 +124,20 @@ def compare(
     count = count or int(np.clip(JUDGED_PIXELS // prod(plans[0].shape[:2]), 4, 32))
     judged = np.sort(rng.permutation(pool)[: min(count, len(stack) // 2)])
     others = np.sort(rng.permutation(np.delete(np.arange(len(stack)), judged))[:MOST_EXAMPLES])
-    span = InputRange(stack[others], prior, value_range).span
+    if ranged:
+        value_range = InputRange(stack[others], prior, value_range).span
+        InputRange(stack[judged], prior, value_range)
     order = greedy_order(prior, stack[others], plans[0].sensor, counts[-1])
 
     results: dict[str, list[Result]] = {name: [] for name in (policy, *FIXED)}
     jobs = [(name, budget) for name in results for budget in counts]
-    for name, budget in tqdm(jobs, unit="run", disable=not progress):
+    for name, budget in tqdm(jobs, unit="run", disable=None if progress else True):
         chosen = np.isin(np.arange(cells.count), order[:budget]) if name == GREEDY else name
         # One seed for all the signals makes a drawn mask the same for all of them.
-        given: dict[str, Any] = options | {"policy": chosen, "seed": seed, "value_range": span}
-        results[name].append(run(prior, stack[judged], measure, budget, **given))
+        given: dict[str, Any] = options | {
+            "policy": chosen,
+            "seed": seed,
+            "value_range": value_range,
+        }
+        results[name].append(runner(prior, stack[judged], measure=measure, budget=budget, **given))
     return Comparison(policy, counts, results, judged, validation is not None)

@@ -1,21 +1,39 @@
 """Pictures of a search."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from ads.animation import PANEL, heat, write_gif
+from ads.animation import PANEL, Panels, heat, write_gif
 from ads.errors import require
-from ads.io.plots import as_rgb, display_range, show
+from ads.io.plots import Shown, as_rgb, display_range, show
 from ads.sensing import Cells
-from ads.tasks.discovery.search import SearchResult
 
 HIT, MISS, PATH, OUTLINE = (0, 230, 90), (255, 255, 255), (255, 210, 0), (1.0, 0.1, 0.3)
 
 
-def search_figure(result: SearchResult) -> Figure:
+class Searched(Shown, Protocol):
+    """What is drawn of a search's result."""
+
+    @property
+    def mean(self) -> np.ndarray: ...
+    @property
+    def fractions(self) -> np.ndarray: ...
+    @property
+    def target_cells(self) -> np.ndarray | None: ...
+    @property
+    def labels(self) -> np.ndarray | None: ...
+    @property
+    def history(self) -> Sequence[Any]: ...
+    @property
+    def appraisals(self) -> Sequence[Any]: ...
+
+
+def search_figure(result: Searched) -> Figure:
     """The first scene's path, belief and last maps; and all scenes' success against the budget."""
     first = result[0] if result.stacked else result
     panels = _panels(first, len(first.order), first.mean)
@@ -39,13 +57,17 @@ def search_figure(result: SearchResult) -> Figure:
     return figure
 
 
-def animate_search(result: SearchResult, path: str | Path) -> None:
+def animate_search(result: Searched, path: str | Path) -> None:
+    write_gif(search_rounds(result), path)
+
+
+def search_rounds(result: Searched) -> Panels:
     require(result.history, "there is nothing to animate; search with record=True")
     first = result[0] if result.stacked else result
-    write_gif([_panels(first, frame.count, frame.mean) for frame in result.history], path)
+    return [_panels(first, frame.count, frame.mean) for frame in result.history]
 
 
-def _panels(result: SearchResult, count: int, belief: np.ndarray) -> dict[str, np.ndarray]:
+def _panels(result: Searched, count: int, belief: np.ndarray) -> dict[str, np.ndarray]:
     cells, span = Cells.named(result.settings["measure"], result.mask.shape), display_range(result)
     found = result.fractions[:count].sum()
     panels = {f"Path: {found:.1f} found in {count}": _path(result, cells, count)}
@@ -59,7 +81,7 @@ def _panels(result: SearchResult, count: int, belief: np.ndarray) -> dict[str, n
     return panels
 
 
-def _path(result: SearchResult, cells: Cells, count: int) -> np.ndarray:
+def _path(result: Searched, cells: Cells, count: int) -> np.ndarray:
     """The scene, dimmed where unmeasured, with targets in red; green cells held some target."""
     scene = as_rgb(result.mean if result.target is None else result.target, display_range(result))
     scene = scene * np.where(cells.mask(result.order[:count]), 1, 0.6)[..., None]

@@ -1,5 +1,6 @@
 """Interference mitigation: sparse targets and learned interference, parted chirp by chirp."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,15 +14,19 @@ from ads.acquire.inputs import numeric
 from ads.errors import lookup, require
 from ads.fields import convert
 from ads.io.loading import load_prior
+from ads.io.plots import as_png
 from ads.io.settings_file import with_file
 from ads.ops.units import check_finite, joined_pairs
 from ads.priors.base import Prior
 from ads.priors.sparse import SparsePrior
 from ads.sampling.settings import Settings
+from ads.tasks.radar.pictures import before_and_after
 from ads.tasks.separation import Separation, separate
 
 SAMPLES = (64, 4096)
 CHUNK = 1024
+# This many zeros on end are no measurement: a packet was lost, or the chirp was padded.
+LOST_RUN = 8
 # Each chirp is scaled to a peak of 1, so the levels and the Laplace scale are shares of that.
 FAST = Settings(steps=8, particles=1, window=(0, 0.5), eta=0, guidance="backfitting")
 FAST = replace(FAST, first_level=0.35, last_level=0.004)
@@ -37,10 +42,7 @@ LEFTOVER = 2.0
 @dataclass(frozen=True, repr=False)
 class Mitigated(Separation):
     def _repr_png_(self) -> bytes:
-        from ads.cli.files.radar import before_and_after
-        from ads.io.plots import as_png
-
-        return as_png(before_and_after(self))
+        return as_png(before_and_after(self.mixture, self.noise))
 
 
 def remove_interference(
@@ -60,10 +62,73 @@ def remove_interference(
     require(prior.is_complex and prior.shape[0] == 1, f"{prior.name} is no prior for complex lines")
     chirps = as_chirps(array)
     whole = chirps.reshape(-1, chirps.shape[-1])
-    # Beside padding, the chirp itself would look like a burst.
-    used = np.flatnonzero(whole.any(0))
-    span = slice(used[0], used[-1] + 1) if len(used) >= SAMPLES[0] else slice(None)
-    lines = whole[:, span]
+    removed = np.zeros(whole.shape, np.result_type(whole, np.float32))
+    cleaned = []
+    for length, windows in _windows(whole).items():
+        lines = np.stack([whole[row, start : start + length] for row, start, _ in windows])
+        parts, found = _interference(lines, prior, preset, dict(options))
+        for (row, start, own), line in zip(windows, found, strict=True):
+            removed[row, start + own : start + length] = line[own:]
+        cleaned.append(parts)
+    times: dict[str, Any] = {
+        key: sum(getattr(p, key) for p in cleaned) for key in ("seconds", "compile_seconds")
+    }
+    if chirps.shape != array.shape:
+        removed = removed.view(removed.real.dtype)
+    removed = removed.reshape(array.shape)
+    arrays: dict[str, Any] = {
+        "mixture": array,
+        "signal": array - removed,
+        "noise": removed,
+        "std": None,
+    }
+    return Mitigated(**vars(cleaned[0]) | times | arrays)
+
+
+def lost_samples(chirps: np.ndarray) -> np.ndarray:
+    """Where (..., samples) has runs of zeros, other than padding that all chirps share."""
+    lines = chirps.reshape(-1, chirps.shape[-1])
+    first, end = _unpadded(lines)
+    zeros, lost = lines[:, first:end] == 0, np.zeros(lines.shape, bool)
+    # A packet runs on from one chirp into the next.
+    runs = ndimage.binary_opening(zeros.ravel(), np.ones(LOST_RUN, bool)).reshape(zeros.shape)
+    lost[:, first:end] = runs & lines.any()
+    return lost.reshape(chirps.shape)
+
+
+def _unpadded(chirps: np.ndarray) -> tuple[int, int]:
+    used = np.flatnonzero(chirps.any(0))
+    return (used[0], used[-1] + 1) if len(used) >= SAMPLES[0] else (0, chirps.shape[1])
+
+
+def _windows(chirps: np.ndarray) -> dict[int, list[tuple[int, int, int]]]:
+    """The stretches to clean, by length: the chirp, the start, and the samples left to another.
+
+    Beside zeros, a chirp itself would look like a burst. So what lies between them is cleaned by
+    itself, in one or two windows whose length is a power of two, as each length is compiled.
+    """
+    (first, end), lost = _unpadded(chirps), lost_samples(chirps)
+    windows = defaultdict(list)
+    for row, gaps in enumerate(lost[:, first:end]):
+        if not gaps.any():
+            windows[end - first].append((row, first, 0))
+            continue
+        for start, stop in first + np.flatnonzero(np.diff(np.r_[True, gaps, True])).reshape(-1, 2):
+            length = 2 ** int(np.log2(stop - start))
+            if length >= SAMPLES[0]:
+                windows[length].append((row, start, 0))
+                if spare := stop - start - length:
+                    windows[length].append((row, stop - length, (length - spare) // 2))
+    require(
+        windows, f"no chirp has {SAMPLES[0]} samples on end that are not zero; check the capture"
+    )
+    return windows
+
+
+def _interference(
+    lines: np.ndarray, prior: Prior, preset: str | Path | Settings, options: dict[str, Any]
+) -> tuple[Separation, np.ndarray]:
+    """The separation of (N, samples) scaled lines, and what to take from the lines themselves."""
     unit, peaks = np.empty(lines.shape, np.complex64), np.empty((len(lines), 1))
     chunks = [slice(first, first + CHUNK) for first in range(0, len(lines), CHUNK)]
     for chunk in chunks:
@@ -83,19 +148,14 @@ def remove_interference(
     scaled = noise * top / np.where(peaks > 0, peaks, np.inf)[:, 0]
     parts = separate(targets, prior, unit[..., None], preset=settings, noise=scaled, **options)
     parts.settings["noise"] = noise
-    removed = np.zeros(whole.shape, np.result_type(lines, np.float32))
+    removed = np.zeros(lines.shape, np.result_type(lines, np.float32))
     for chunk in chunks:
         found = (
             _with_leftovers(unit[chunk], parts.signal[chunk, :, 0], parts.noise[chunk, :, 0]) / top
         )
         found = found if removed.dtype.kind == "c" else found.real
-        removed[chunk, span] = peaks[chunk] * found * _is_interference(unit[chunk] / top, found)
-    if chirps.shape != array.shape:
-        removed = removed.view(removed.real.dtype)
-    removed = removed.reshape(array.shape)
-    return Mitigated(
-        **vars(replace(parts, mixture=array, signal=array - removed, noise=removed, std=None))
-    )
+        removed[chunk] = peaks[chunk] * found * _is_interference(unit[chunk] / top, found)
+    return parts, removed
 
 
 def as_chirps(array: np.ndarray) -> np.ndarray:

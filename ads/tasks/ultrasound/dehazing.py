@@ -11,6 +11,7 @@ from ads import limits
 from ads.acquire.inputs import InputRange, numeric
 from ads.errors import require
 from ads.fields import convert
+from ads.io.plots import as_png
 from ads.ops import patches
 from ads.ops.backend import Tensor
 from ads.ops.companding import compress, expand
@@ -18,6 +19,7 @@ from ads.ops.image import resize
 from ads.ops.units import Range, check_finite
 from ads.priors.base import Prior
 from ads.tasks.separation import Separation, separate
+from ads.tasks.ultrasound.pictures import before_and_after
 from ads.tasks.ultrasound.rf import full_scale, is_for_rf
 
 # Below this grey level, a pixel is outside the scan. Lossy video leaves black a little above zero.
@@ -46,10 +48,7 @@ class Dehazed(Separation):
     pictures: Any = None
 
     def _repr_png_(self) -> bytes:
-        from ads.cli.files.dehaze import before_and_after
-        from ads.io.plots import as_png
-
-        return as_png(before_and_after(self))
+        return as_png(before_and_after(self.pictures))
 
 
 def dehaze(

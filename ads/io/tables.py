@@ -1,0 +1,76 @@
+"""The reader of CSV files, as programs and spreadsheets write them."""
+
+import csv
+import io
+import json
+from itertools import dropwhile
+from pathlib import Path
+
+import numpy as np
+
+from ads import limits
+from ads.errors import InputError, require
+from ads.io.source import Source
+
+TABLES = (".csv", ".tsv")
+DELIMITERS = "\t;|, "  # a comma comes late, as it may be a decimal mark
+# Fewer values than this may count upwards by chance.
+SHORTEST_INDEX = 4
+
+
+def read_table(path: Path, key: str | None) -> Source:
+    """The numbers, without titles, headers, labels, or a column of row numbers or times."""
+    limits.check_table_size(path, path.stat().st_size)
+    raw = path.read_bytes()
+    text = raw.decode(json.detect_encoding(raw), "replace")
+    last = text.strip().rpartition("\n")[2]
+    delimiter = next((mark for mark in DELIMITERS if mark in last), ",")
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    rows = [(reader.line_num, cells) for cells in map(_trimmed, reader) if cells]
+    rows = [(line, cells) for line, cells in rows if not cells[0].startswith("#")]
+    body = list(dropwhile(lambda row: _number(row[1][-1]) is None, rows))
+    require(body, f"{path} holds no numbers")
+    headed, notes = len(body) < len(rows), []
+    names = [cell for cell in body[0][1] if _number(cell) is not None]
+    if body[1:] and all(map(str.isdecimal, names)) and _counts(np.array(names, float)):
+        body, headed = body[1:], True
+        notes.append(f"{path}: its first row only numbers the columns, and was left out")
+    width = len(body[0][1])
+    labels = 0
+    while all(len(cells) > labels and _number(cells[labels]) is None for _, cells in body):
+        labels += 1
+    data = np.array([_numbers(path, line, cells, width, labels) for line, cells in body])
+    steps = np.diff(data[:, 0])
+    even = len(data) >= SHORTEST_INDEX and steps[0] > 0 and np.allclose(steps, steps[0], 1e-2, 0)
+    unnamed = headed and not rows[len(rows) - len(body) - 1][1][0] and not labels
+    if data.shape[1] > 1 and (unnamed or _counts(data[:, 0]) or (headed and even)):
+        data = data[:, 1:]
+        notes.append(f"{path}: its first column only numbers or times the rows, and was left out")
+    return Source(path, data, notes=notes)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in cells]
+    return list(dropwhile(lambda cell: not cell, reversed(cells)))[::-1]
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+def _numbers(path: Path, line: int, cells: list[str], width: int, labels: int) -> list[float]:
+    place = f"{path}, line {line}"
+    require(len(cells) == width, f"{place} has {len(cells)} values, not {width}; make them alike")
+    numbers = []
+    for cell in cells[labels:]:
+        if (number := _number(cell)) is None:
+            raise InputError(f"{place}: {cell[:40]!r} is no number; write one like 1234.5")
+        numbers.append(number)
+    return numbers
+
+
+def _counts(values: np.ndarray) -> bool:
+    return len(values) >= SHORTEST_INDEX and values[0] in (0, 1) and all(np.diff(values) == 1)
