@@ -87,3 +87,16 @@ def test_stated_noise_is_in_the_inputs_units():
     assert np.abs(small).mean() > 1
     assert np.abs(ads.remove_interference(received, noise=700).noise).mean() < 0.1
     np.testing.assert_allclose(large / 1024, small, atol=1e-2)
+
+
+def test_lost_packets_are_no_interference_and_hide_none():
+    clean, hit = simulate(24, 256, snr=20)[0].clean, simulate(24, 256, inr=20)[0]
+    kept = np.ones(clean.shape, bool)
+    for packet in (1, 4, 7, 10, 13):
+        kept.ravel()[364 * packet : 364 * (packet + 1)] = False
+    kept[20, 100:140] = False
+    result = ads.remove_interference(np.stack([clean, hit.received]) * kept)
+    assert not result.noise[0].any() and not result.noise[1][~kept].any()
+    holed = kept & ~kept.all(1, keepdims=True) & (kept.sum(1, keepdims=True) >= 64)
+    left = np.abs(result.signal[1] - hit.clean)[holed] ** 2
+    assert left.sum() < 0.1 * np.sum(np.abs(hit.interference[holed]) ** 2)

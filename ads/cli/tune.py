@@ -1,4 +1,4 @@
-"""Learn the levels and weights of a few sampler steps, and write them for --preset."""
+"""Learn the levels and weights of a few sampler steps, and write them as settings."""
 
 import shlex
 from argparse import ArgumentParser, Namespace

@@ -150,11 +150,12 @@ def frames_unclear(path: Path, sizes: list[int], sample: np.ndarray | None) -> b
         return True
     if min(sample.shape) < 2:
         return False
-    # Values vary alike along the two axes of a picture, and otherwise from frame to frame.
-    values = np.nan_to_num(np.abs(sample[:SAMPLE]).astype(np.float64), posinf=0)
+    # Values vary slowly and alike along the two axes of a picture, and otherwise between frames.
+    values = np.nan_to_num(np.abs(sample[:SAMPLE].astype(np.complex128)), posinf=0)
     steps = [np.abs(np.diff(values, axis=axis)).mean() + 1e-300 for axis in range(3)]
     first_two, last_two = np.abs(np.diff(np.log(steps)))
-    return bool(last_two > max(np.log(2.5), 3 * first_two))
+    smooth = steps[0] < 0.7 * np.abs(values - values.mean()).mean()
+    return bool(smooth and last_two > max(np.log(2), 2 * first_two))
 
 
 def is_matlab(path: Path) -> bool:

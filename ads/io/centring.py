@@ -26,13 +26,13 @@ def centred(volume: Source) -> Source:
             notes.append(
                 f"{volume.path}: k-space had its centre at the edge; its {name} were shifted"
             )
-        # Alternating signs in k-space move the image by half its size.
+        # An object lies in the middle of its image. Alternating signs move it to the edge.
         profile = _profile((to_image(plane, (axis - 1,)) for plane in data), axis)
         band = np.abs(np.arange(size) - size // 2)
         middle, edge = profile[band <= size / 16].mean(), profile[band >= size * 7 / 16].mean()
         if edge > profile.mean() and middle < edge / 10:
             turn = np.exp(2j * np.pi * (size // 2) * (np.arange(size) - size // 2) / size)
-            data = data * turn.conj().astype(np.complex64).reshape(-1, *[1] * (3 - axis))
+            data = data * turn.astype(np.complex64).reshape(-1, *[1] * (3 - axis))
             notes.append(f"{volume.path}: the image was wrapped around its {name}, and was centred")
     return replace(volume, data=data, notes=notes)
 
@@ -47,8 +47,7 @@ def with_echoes(volume: Source) -> Source:
     for axis, name in enumerate(AXES):
         total = np.zeros(volume.data.shape[2 + axis])
         for index, both in enumerate(profiles):
-            echo = _echo(both[axis]) or 0
-            offsets[index, axis] = echo if abs(echo) > TOLERANCE else 0
+            offsets[index, axis] = _echo(both[axis]) or 0
             total += np.roll(both[axis], -offsets[index, axis])
         if offsets[:, axis].any():
             farthest = max(offsets[:, axis], key=abs)
@@ -88,7 +87,10 @@ def _echo(profile: np.ndarray) -> int | None:
     # A spike or a second lobe would pull the centroid away from the peak, or lack its shoulders.
     centroid = np.angle(around @ np.exp(2j * np.pi * distance / size)) * size / (2 * np.pi)
     shoulders = around[close].sum() - around[size // 2] > 2 * close.sum() * np.median(around)
-    return round(peak + centroid) - size // 2 if abs(centroid) <= 2 and shoulders else None
+    if abs(centroid) > 2 or not shoulders:
+        return None
+    offset = peak - size // 2
+    return round(offset + centroid) if abs(offset) > TOLERANCE else 0
 
 
 def _near(profile: np.ndarray, place: int) -> float:

@@ -32,9 +32,11 @@ class Folder:
         self.path, self.identity, self.earlier = path, identity, finished_files(path)
         self.names: list[str] = []
         read = {given.resolve() for given in inputs}
+        # A folder of inputs that holds this one is read without it. One inside it is not.
+        inside = [given for given in read if path.resolve() in given.parents]
         for file in written_files(path):
             require(
-                file.resolve() not in read,
+                file.resolve() not in read and set(inside).isdisjoint(file.resolve().parents),
                 f"{file} is an input, and would be replaced; give another --out",
             )
         self.reserve([ARRAYS, SUMMARY])
@@ -70,7 +72,11 @@ class Folder:
             partial.write_bytes(contents)
 
     def finish(self) -> None:
-        self._remove(sorted(unfinished_files(self.path), key=lambda f: f.suffix == ".json"))
+        # A kill can leave a piece under its hidden name.
+        halves = (self.path / UNFINISHED).glob(".????????-*")
+        self._remove(
+            sorted({*halves, *unfinished_files(self.path)}, key=lambda f: f.suffix == ".json")
+        )
 
     def abandon(self) -> None:
         """After a failure, a journal of nothing must not keep the next command out."""

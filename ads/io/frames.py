@@ -79,7 +79,7 @@ def _rows(path: Path, key: str | None, axes: Axes, file: IO[bytes]) -> Frames:
     require(dtype.kind in "biuf" and prod(shape), f"{path} must hold real numbers")
     if len(shape) > 2 and not by_columns:
         limits.check_picture_size(path, *sorted(shape[1:])[-2:])
-        limits.check_declared_size(path, shape[1:])
+        limits.check_declared_size(path, shape)
         start, size = file.tell(), prod(shape[1:]) * dtype.itemsize
         # The first few frames stand for the whole, which may be too long to hold, or be cut short.
         first = file.read(size * min(SAMPLE, shape[0]))

@@ -28,22 +28,20 @@ def read_table(path: Path, key: str | None) -> Source:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     rows = [(reader.line_num, cells) for cells in map(_trimmed, reader) if cells]
     rows = [(line, cells) for line, cells in rows if not cells[0].startswith("#")]
-    body = list(dropwhile(lambda row: _number(row[1][-1]) is None, rows))
+    body = list(dropwhile(lambda row: _is_text(row[1]), rows))
     require(body, f"{path} holds no numbers")
-    headed, notes = len(body) < len(rows), []
-    names = [cell for cell in body[0][1] if _number(cell) is not None]
-    if body[1:] and all(map(str.isdecimal, names)) and _counts(np.array(names, float)):
-        body, headed = body[1:], True
+    notes = []
+    if body[1:] and _is_ruler(body[0][1]) and not _is_ruler(body[1][1]):
+        body = body[1:]
         notes.append(f"{path}: its first row only numbers the columns, and was left out")
+    headed = len(body) < len(rows)
     width = len(body[0][1])
     labels = 0
     while all(len(cells) > labels and _number(cells[labels]) is None for _, cells in body):
         labels += 1
     data = np.array([_numbers(path, line, cells, width, labels) for line, cells in body])
-    steps = np.diff(data[:, 0])
-    even = len(data) >= SHORTEST_INDEX and steps[0] > 0 and np.allclose(steps, steps[0], 1e-2, 0)
     unnamed = headed and not rows[len(rows) - len(body) - 1][1][0] and not labels
-    if data.shape[1] > 1 and (unnamed or _counts(data[:, 0]) or (headed and even)):
+    if data.shape[1] > 1 and (unnamed or _counts(data[:, 0]) or (headed and _even(data[:, 0]))):
         data = data[:, 1:]
         notes.append(f"{path}: its first column only numbers or times the rows, and was left out")
     return Source(path, data, notes=notes)
@@ -72,5 +70,22 @@ def _numbers(path: Path, line: int, cells: list[str], width: int, labels: int) -
     return numbers
 
 
+def _is_text(cells: list[str]) -> bool:
+    return 2 * sum(_number(cell) is not None for cell in cells) < len(cells)
+
+
+def _is_ruler(cells: list[str]) -> bool:
+    """Whether a row numbers the columns, or gives their times or wavelengths after a title."""
+    numbers = np.array([_number(cell) for cell in cells], float)
+    if np.isnan(numbers[0]):
+        return _even(numbers[1:]) or cells == ["", *map(str, range(len(cells) - 1))]
+    return all(map(str.isdecimal, cells)) and _counts(numbers)
+
+
+def _even(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return len(values) >= SHORTEST_INDEX and steps[0] > 0 and np.allclose(steps, steps[0], 1e-2, 0)
+
+
 def _counts(values: np.ndarray) -> bool:
-    return len(values) >= SHORTEST_INDEX and values[0] in (0, 1) and all(np.diff(values) == 1)
+    return _even(values) and values[0] in (0, 1) and values[1] == values[0] + 1

@@ -29,7 +29,9 @@ def read_tiff(path: Path, file: IO[bytes], mapped: bool = False) -> Source:
     import tifffile
 
     with _strict_tiff(path), tifffile.TiffFile(file, name=path.name) as tiff:
-        found = [series for series in tiff.series if not series.keyframe.is_reduced]
+        # Without metadata, tifffile takes any smaller page for a level of a pyramid.
+        found = [each for s in tiff.series for each in (s.levels if s.kind == "generic" else [s])]
+        found = [series for series in found if not series.keyframe.is_reduced]
         require(found, f"{path} holds no frames")
         for series in found:
             limits.check_picture_size(path, series.keyframe.imagelength, series.keyframe.imagewidth)

@@ -65,7 +65,9 @@ def _unlisted(folder: Path, summary: dict[str, Any]) -> list[str]:
         return names
     names, metrics = [SUMMARY, ARRAYS], summary.get("metrics", {})
     if isinstance(metrics, list):
-        return [*names, "report.html", *(f"best-mask-{row['budget']}.png" for row in metrics)]
+        page = folder / "report.html"
+        names += [page.name] * (page.is_file() and b"Active sampling report" in page.read_bytes())
+        return [*names, *(f"best-mask-{row['budget']}.png" for row in metrics)]
     if "median_ms" in metrics:
         names += [f"reconstruction.{ending}" for ending in ("gif", "mp4", "dcm")]
     elif "budget" in summary.get("settings", {}):

@@ -126,7 +126,6 @@ def compare(
     others = np.sort(rng.permutation(np.delete(np.arange(len(stack)), judged))[:MOST_EXAMPLES])
     if ranged:
         value_range = InputRange(stack[others], prior, value_range).span
-        InputRange(stack[judged], prior, value_range)
     order = greedy_order(prior, stack[others], plans[0].sensor, counts[-1])
 
     results: dict[str, list[Result]] = {name: [] for name in (policy, *FIXED)}
