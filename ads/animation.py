@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -62,11 +63,18 @@ def as_gif(frames: Panels) -> bytes:
     return buffer.getvalue()
 
 
+@lru_cache(MOST_FRAMES)
+def _header(title: str) -> Image.Image:
+    """Most titles are the same in every frame, and text is slow to draw."""
+    header, middle = Image.new("RGB", (PANEL, HEADER), "white"), (PANEL / 2, HEADER / 2)
+    ImageDraw.Draw(header).text(middle, title, "black", ImageFont.load_default(14), anchor="mm")
+    return header
+
+
 def _drawn(panels: Mapping[str, np.ndarray]) -> Image.Image:
     height, width = next(iter(panels.values())).shape[:2]
     size = (PANEL, int(np.clip(PANEL * height // width, 24, 2 * PANEL)))
     canvas = Image.new("RGB", (len(panels) * (PANEL + GAP) + GAP, size[1] + HEADER + GAP), "white")
-    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(14)
     for i, (title, panel) in enumerate(panels.items()):
         left = GAP + i * (PANEL + GAP)
         shrinking = panel.shape[1] > PANEL
@@ -74,5 +82,5 @@ def _drawn(panels: Mapping[str, np.ndarray]) -> Image.Image:
         canvas.paste(
             Image.fromarray((panel * 255).astype(np.uint8)).resize(size, method), (left, HEADER)
         )
-        pen.text((left + PANEL / 2, HEADER / 2), title, "black", font, anchor="mm")
+        canvas.paste(_header(title), (left, 0))
     return canvas.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)

@@ -2,13 +2,19 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from math import prod
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ads.errors import require
 from ads.io.axes import Axes
 from ads.io.source import Source
 from ads.ops.backend import BACKENDS
+
+# Larger pictures are shrunk once, and not at every step that draws them.
+MOST_LEARNED_PIXELS = 2**20
 
 
 def add_backend(parser: ArgumentParser) -> None:
@@ -56,11 +62,14 @@ def images(arguments: Namespace, prior: Any, shape: Any = None) -> Any:
 def examples(arguments: Namespace, prior: Any) -> Any:
     """The stack to learn from, for a command whose only output is a file."""
     from ads.cli.files.inputs import counted, resizing
+    from ads.io.stacks import resized
 
     found = images(arguments, prior)
     if phrase := resizing(found.sizes, prior.shape[:2])[1]:
         print(f"Learning from {counted(len(found.names), 'input')}{phrase.rstrip(',')}")
-    return found.stack
+    if prod(found.stack.shape[1:3]) <= MOST_LEARNED_PIXELS:
+        return found.stack
+    return np.concatenate([resized(image[None], prior.shape[:2]) for image in found.stack])
 
 
 def add_reading(parser: ArgumentParser) -> None:

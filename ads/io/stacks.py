@@ -70,7 +70,7 @@ def stack_sources(
         if held > MOST_HELD and len(parts) > 1:
             # From here on, images are kept at their working size, and on the disk.
             fresh, shelf = slice(-1 if shelf else 0, None), shelf or Shelf()
-            parts[fresh] = [shelf.keep(_resized(part, shape)) for part in parts[fresh]]
+            parts[fresh] = [shelf.keep(resized(part, shape)) for part in parts[fresh]]
         names += image_names(source, len(part))
     require(parts, NOTHING_LEFT)
     if len(parts) == 1:
@@ -89,7 +89,7 @@ def stack_sources(
     stack, start = shelf.empty(*layout) if shelf else np.empty(*layout), 0
     for part in parts:
         part = part * np.uint16(257) if widen and part.dtype == np.uint8 else part
-        stack[start : start + len(part)], start = _resized(part, shape), start + len(part)
+        stack[start : start + len(part)], start = resized(part, shape), start + len(part)
     return stack, names
 
 
@@ -115,8 +115,8 @@ def image_names(source: Source, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}[{i}]" for i in range(count)]
 
 
-def _resized(images: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def resized(images: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     if images.shape[1:3] == tuple(shape):
         return images
-    resized = resize(images, shape)
-    return (resized.round() if images.dtype.kind in "biu" else resized).astype(images.dtype)
+    values = resize(images, shape)
+    return (values.round() if images.dtype.kind in "biu" else values).astype(images.dtype)
