@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from ads.errors import InputError
+from ads.errors import InputError, InputWarning
 from ads.ops.backend import choose_backend
 
 __version__ = "0.3.0"
@@ -40,7 +40,7 @@ _HOMES = {
     "tune": "training.unfolding",
     "train": "training.train",
 }
-__all__ = ["InputError", *_HOMES]
+__all__ = ["InputError", "InputWarning", *_HOMES]
 
 choose_backend()
 

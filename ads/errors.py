@@ -1,4 +1,4 @@
-"""The one exception that bad input raises."""
+"""The one exception that bad input raises, and the one warning."""
 
 import reprlib
 from collections.abc import Iterator, Mapping
@@ -11,6 +11,10 @@ T = TypeVar("T")
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause and the remedy."""
+
+
+class InputWarning(UserWarning):
+    """Something the user gave can be used, but its result should not be trusted."""
 
 
 def require(condition: object, message: str) -> None:

@@ -42,9 +42,8 @@ class Loop(Traced):
 
         def turn(_: Tensor, state: State) -> State:
             state = self.step(state)  # 3-8
-            return ops.cond(
-                ops.any(self.owed(state) > 0), lambda: measure(state), lambda: state
-            )  # 9
+            due = ops.any(self.owed(state) > 0)  # 9
+            return ops.cond(due, lambda: measure(state), lambda: state)
 
         return ops.fori_loop(state.chain.step, until, turn, state)  # 2
 
@@ -65,9 +64,8 @@ class Loop(Traced):
     def record(self, state: State, picks: Tensor, values: Tensor) -> State:
         """Lines 12 and 13. Of the (B, H, W, K) `values`, only the picks' entries are read."""
         cells, measured = self.picker.cells, state.measured
-        new = ops.multiply(cells.spread(flags(picks, cells.count)), self.available)[
-            :, None, ..., None
-        ]
+        entries = ops.multiply(cells.spread(flags(picks, cells.count)), self.available)
+        new = entries[:, None, ..., None]
         values = ops.where(new > 0, values[:, None], measured.values)
         measured = measured._replace(values=values, mask=ops.maximum(measured.mask, new))
         place = ops.arange(state.order.shape[1], dtype="int32") - _taken(state)[:, None]

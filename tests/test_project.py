@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import zipfile
+from graphlib import TopologicalSorter
 
 import matplotlib
 import pytest
@@ -13,37 +14,50 @@ from tests.conftest import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
-    "errors limits fields units ops catalogue",
-    "networks metrics io",
-    "priors inputs",
+    "errors limits fields __init__ ops catalogue",
+    "networks metrics",
+    "priors",
     "sensing baselines",
-    "sampling loading",
+    "sampling",
     "policies",
-    "plan uncertainty loop",
-    "result plots animation reconstruction stopping snapshot",
-    "acquisition simulation",
-    "training",
+    "loop io",
+    "acquire",
+    "animation training",
     "tasks",
-    "cli __main__ __init__",
+    "cli __main__",
 ]
+MODULES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in (ROOT / "ads").rglob("*.py")
+}
 
 
 def imports(file):
+    """The modules that it names, inside functions too."""
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            inner = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in inner)
 
 
-def test_imports_run_one_way_and_one_file_names_the_backends():
+def test_imports_run_one_way_with_no_circle():
     height = {name: i for i, layer in enumerate(LAYERS) for name in layer.split()}
-    for file in (ROOT / "ads").rglob("*.py"):
-        own = file.relative_to(ROOT / "ads").with_suffix("").parts
-        for name in imports(file):
-            package, *rest = name.split(".")
-            assert package not in ("jax", "torch", "tensorflow") or own == ("ops", "backend"), file
-            assert package != "ads" or not rest or height[rest[0]] <= height[own[0]], (file, name)
+    graph = {name: set(imports(file)) & MODULES.keys() for name, file in MODULES.items()}
+    for name, used in graph.items():
+        own, *others = (height[f"{n}.__init__".split(".")[1]] for n in (name, *used))
+        assert own >= max(others, default=0), (name, used)
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_one_file_names_the_backends_and_the_core_names_no_instrument():
+    core = ("ads.loop", "ads.sampling", "ads.policies", "ads.priors", "ads.ops")
+    for name, file in MODULES.items():
+        for used in imports(file):
+            backend = used.split(".")[0] in ("jax", "torch", "tensorflow")
+            assert not backend or name == "ads.ops.backend", name
+            assert not (name.startswith(core) and used.startswith("ads.sensing.mri")), name
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):

@@ -60,7 +60,7 @@ class Acquisition:
     ) -> None:
         given = policy, preset, noise, initial, available, shape, coils, coil_maps, start_noise
         self.plan = make_plan(prior, measure, budget, *given, guidance=guidance, **settings)
-        refuse_idle_in(self.plan, settings)
+        refuse_idle_in(self.plan, preset, settings)
         self.value_range = None if value_range is None else checked_range(value_range)
         self.record, self.stop_at = bool(record), checked_target(stop_at)
         self._driver, self._watch = Driver(self.plan), Stopwatch()

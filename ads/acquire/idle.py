@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ads.acquire.presets import Preset
 from ads.errors import require
+from ads.io.settings_file import with_file
 from ads.policies import Policy
 from ads.sampling.rules import OPTIONAL_SETTINGS, rule_of
 from ads.sampling.settings import Settings
@@ -13,16 +15,17 @@ POLICY_SETTINGS = ("policy_sigma", "smoothing", "damping", "rounds")
 
 
 def refuse_idle(
+    preset: Preset,
     changes: Mapping[str, Any],
     settings: Settings,
     policy: Policy | None = None,
     more: Mapping[str, str] | None = None,
 ) -> None:
-    """`changes` are the settings that the user named. `more` gives other idle ones' reasons.
+    """Of the `changes`, and the settings in a preset's file. `more` gives other idle ones' reasons.
 
     Naming the value that turns a setting off, or its plain default, claims nothing, and passes.
     """
-    reasons = dict(more or {})
+    reasons, changes = dict(more or {}), with_file(preset, dict(changes))[1]
     for name in set(OPTIONAL_SETTINGS) - set(rule_of(settings.guidance).reads):
         reasons[name] = f"under the guidance {settings.guidance}"
     reads = () if policy is None else (*policy.reads, *["rounds"] * policy.fresh_samples)

@@ -171,10 +171,10 @@ def make_plan(
     return Plan(prior, sensor, name, chooser, settings, count, first, available, noise, given)
 
 
-def refuse_idle_in(plan: Plan, changes: dict[str, Any]) -> None:
+def refuse_idle_in(plan: Plan, preset: Preset, changes: dict[str, Any]) -> None:
     single = np.diff(plan.due).max() <= 1
     reasons = {"damping": "while each round makes one pick"} if single else {}
-    refuse_idle(changes, plan.settings, plan.policy, reasons)
+    refuse_idle(preset, changes, plan.settings, plan.policy, reasons)
 
 
 def checked_indices(indices: Any, free: np.ndarray, most: int) -> np.ndarray:

@@ -18,8 +18,8 @@ from ads.sampling.settings import Settings
 from ads.sensing import Sensor
 
 Preset = str | Path | Settings
-# A task's presets: each makes its settings, knowing any guidance that the user chose.
-Presets = Mapping[str, Callable[[Any], Settings]]
+# A task's presets: each is settings, or makes them knowing any guidance that the user chose.
+Presets = Mapping[str, Settings | Callable[[Any], Settings]]
 OVER_RELAXATION = 1.5
 
 # Section 5.1 of the paper, as the authors' program runs it.
@@ -43,9 +43,8 @@ PAPER = Settings(
 def resolved(presets: Presets, preset: Preset, changes: Mapping[str, Any]) -> Settings:
     """Every task's settings come through here. After it, nothing knows the preset's name."""
     preset, changes = with_file(preset, dict(changes))
-    guidance = named(changes.get("guidance"))
-    base = preset if isinstance(preset, Settings) else lookup(presets, preset, "preset")(guidance)
-    settings = base.changed(changes)
+    base = preset if isinstance(preset, Settings) else lookup(presets, preset, "preset")
+    settings = (base(named(changes.get("guidance"))) if callable(base) else base).changed(changes)
     return replace(settings, guidance=named(settings.guidance))
 
 
@@ -74,6 +73,8 @@ def acquisition_presets(
         statistics = prior.statistics.resized(sensor.signal_shape(prior))
         coarse = _resolved_level(statistics, sensor, budget) > 2 * statistics.spread
         settings = Settings(steps=64) if coarse and budget > 32 else Settings()
+        if guidance in (None, "gaussian") or callable(guidance):
+            settings = settings.changed(_own_counts(prior, sensor))
         return settings.changed(sensor.preset("fast")).changed(task)
 
     return {"fast": fast, "paper": paper}
@@ -110,6 +111,12 @@ def completed(
         "precision": "bfloat16" if on_accelerator() and has_bfloat16() else "float32",
     }
     return settings.changed({k: v for k, v in derived.items() if getattr(settings, k) is None})
+
+
+def _own_counts(prior: Prior, sensor: Sensor) -> dict[str, Any]:
+    """A prior that learned its hints well may say that fewer steps and particles will do."""
+    hinted = prior.conditional and sensor.direct
+    return {n: prior.calibration.get(f"fast_{n}") for n in ("steps", "particles") if hinted}
 
 
 def _resolved_level(statistics: Statistics, sensor: Sensor, cells: int) -> float:

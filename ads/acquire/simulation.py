@@ -59,20 +59,15 @@ def run(
     prior = as_prior(prior)
     stack, single = as_scans(numeric(signals, "k-space")) if kspace else as_stack(signals, prior)
     units = InputRange(stack, prior, value_range)
-    given: dict[str, Any] = {
-        "initial": initial,
-        "available": available,
-        "shape": shape,
-        "coil_maps": coil_maps,
-    }
-    given |= {"guidance": guidance, "start_noise": start_noise}
+    given: dict[str, Any] = {"initial": initial, "available": available, "shape": shape}
+    given |= {"coil_maps": coil_maps, "guidance": guidance, "start_noise": start_noise}
     options = own_shape(stack, prior) | {k: v for k, v in given.items() if v is not None} | settings
     groups = alike_scans(stack) if kspace else [({}, np.arange(len(stack)))]
     plans = [
         make_plan(prior, measure, budget, policy, preset, noise, **g | options) for g, _ in groups
     ]
     plan, seeds, stop_at = plans[0], seeds_for(seed, len(stack)), checked_target(stop_at)
-    refuse_idle_in(plan, settings)
+    refuse_idle_in(plan, preset, settings)
     require(
         not kspace or (*plan.sensor.cells.shape, plan.channels // 2) == stack.shape[1:],
         "k-space input needs a k-space measure, of its own shape and number of coils",

@@ -43,9 +43,8 @@ def foreground(truth: np.ndarray) -> np.ndarray:
     """
     masks = []
     for signal in truth:
-        signal = np.round(
-            signal / (np.abs(signal).max() or 1), 5
-        )  # resizing leaves rounding errors
+        # Resizing leaves rounding errors.
+        signal = np.round(signal / (np.abs(signal).max() or 1), 5)
         values, counts = np.unique(signal, return_counts=True)
         masks.append((signal != values[counts.argmax()]) | (counts.max() < signal.size / 10))
     return np.stack(masks)

@@ -15,7 +15,7 @@ import ads
 from ads.cli.outputs import claimed
 from ads.errors import InputError
 from ads.io.report import Report, printable
-from ads.ops.backend import cache_compilations, choose_backend
+from ads.ops.backend import cache_compilations, choose_backend, is_out_of_memory
 from ads.ops.program import lasting_interrupts
 
 COMMANDS = (
@@ -64,12 +64,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         choose_backend(getattr(arguments, "backend", None))
         cache_compilations()
-        with lasting_interrupts(), claimed(arguments):
+        with lasting_interrupts(), arguments.report.noting_warnings(), claimed(arguments):
             arguments.main(arguments)
     except (InputError, OSError) as error:
         return ending(2, error)
-    except MemoryError:
-        return ending(2, "out of memory; use a smaller input")
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        return ending(2, "out of memory; use a smaller input, or free some memory")
     except KeyboardInterrupt:
         return ending(130, "interrupted" + "; the same command resumes" * ("resumes" in arguments))
     if failures := arguments.report.failures:

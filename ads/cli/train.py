@@ -48,6 +48,7 @@ def main(arguments: Namespace) -> None:
         arguments.out,
         arguments.recipe,
         start=start,
+        channel_axis=-1,
         overwrite=True,
         verbose=True,
         **changes,

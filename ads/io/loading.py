@@ -66,6 +66,7 @@ def load_prior(source: str | Path, size: int | Sequence[int] = EXAMPLE_SIZE) -> 
     else:
         prior = read_prior(path)
     prior.name = (path.resolve().parent if path.name == PRIOR_FILE else path.resolve()).stem
+    prior.warn_if_untrained()
     return prior
 
 

@@ -1,11 +1,13 @@
 """What reading tells the user on the way: notes, and the bad files that were left out."""
 
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
-from ads.errors import InputError
+from ads.errors import InputError, InputWarning
 
 NOTHING_LEFT = "none of the inputs can be used"
 
@@ -30,6 +32,21 @@ class Report:
             if not (self.tolerant and many):
                 raise
             _say(printable(f"left out: {error}"), self.failures)
+
+    @contextmanager
+    def noting_warnings(self) -> Iterator[None]:
+        """The library's own warnings become notes."""
+        show = warnings.showwarning
+
+        def noted(message: Any, category: type[Warning], *place: Any) -> None:
+            if category is InputWarning:
+                self.note(str(message))
+            else:
+                show(message, category, *place)
+
+        with warnings.catch_warnings(action="always", category=InputWarning):
+            warnings.showwarning = noted  # type: ignore[assignment]
+            yield
 
     def described(self) -> dict[str, list[str]]:
         return {"notes": self.notes, "failures": self.failures}

@@ -145,10 +145,11 @@ def _from_authors(section: Any) -> dict[str, Any]:
         "steps": steps,
         "window": window and [step / theirs["num_steps"] for step in window],
         "particles": theirs.get("batch_size"),
-        "policy_sigma": theirs.get("sigma"),
+        # Their files give sigma and gamma whether or not anything reads them.
+        "policy_sigma": theirs.get("sigma") if policy == "entropy" else None,
         "project": theirs.get("hard_consistency"),
         "guidance": theirs.get("guidance_method"),
         "weight": theirs.get("omega"),
-        "glue": theirs.get("gamma"),
+        "glue": theirs.get("gamma") if theirs.get("guidance_method") == "psld" else None,
     }
     return {name: value for name, value in ours.items() if value is not None}

@@ -1,15 +1,21 @@
 """What a sampler may know of a prior."""
 
 import hashlib
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Any
 
 import numpy as np
 
+from ads.errors import InputWarning
 from ads.ops.backend import Tensor, to_numpy
 from ads.ops.units import Units
 from ads.priors.statistics import Statistics
+
+# A network starts as a plain shrinkage to the mean, and its rate warms up for 40 steps.
+FEWEST_STEPS = 100
 
 
 @dataclass(eq=False, kw_only=True)
@@ -71,6 +77,14 @@ class Prior:
         arrays = [to_numpy(v.value) for v in self.variables] or [self.statistics.spectrum]
         return hashlib.sha256(b"".join(a.tobytes() for a in arrays)).hexdigest()[:16]
 
+    def warn_if_untrained(self) -> None:
+        """A run that was cut short still saves a prior, whose results look like any other's."""
+        steps = _steps_trained(self.provenance)
+        # One that was taught to sample in fewer steps began as its teacher.
+        if steps < FEWEST_STEPS and "sampling_steps" not in self.calibration:
+            words = f"{self.name} is all but untrained: it has had {steps} steps; train it longer"
+            warnings.warn(words, InputWarning, stacklevel=3)
+
     def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
         """E[x | u] for u = x + s e. noisy: (N, H, W, C). level: a scalar tensor."""
         raise NotImplementedError
@@ -87,3 +101,11 @@ class Prior:
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The settings and weights that rebuild this prior from a file."""
         raise NotImplementedError(f"a {type(self).__name__} cannot be saved; distil it first")
+
+
+def _steps_trained(provenance: Any) -> float:
+    """With those of any prior that it began as. Weights from elsewhere count as trained."""
+    if not isinstance(provenance, dict) or not isinstance(provenance.get("steps"), int):
+        return inf
+    begun = "fine_tuned_from" in provenance
+    return provenance["steps"] + (_steps_trained(provenance["fine_tuned_from"]) if begun else 0)

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 from math import prod
 from typing import Any
 
@@ -128,19 +127,19 @@ def separate(
 
 
 def _settings(joint: JointPrior, preset: Preset, changes: dict[str, Any]) -> Settings:
-    def scaled(usual: Settings, guidance: Any = None) -> Settings:
+    def scaled(usual: Settings) -> Settings:
         ends = joint.statistics.spread * np.array([usual.first_level, usual.last_level])
         high, low = np.clip(ends, *joint.levels).tolist()
         return replace(usual, first_level=high, last_level=low)
 
-    presets = {name: partial(scaled, usual) for name, usual in PRESETS.items()}
-    given, usual = resolved(presets, preset, changes), scaled(PRESETS["fast"])
+    presets = {name: scaled(usual) for name, usual in PRESETS.items()}
+    given, usual = resolved(presets, preset, changes), presets["fast"]
     require(
         given.guidance in ("gaussian", "dps", "moment-matching", "backfitting")
         or callable(given.guidance),
         "separation takes the guidance gaussian, dps, moment-matching or backfitting",
     )
-    refuse_idle(changes, given)
+    refuse_idle(preset, changes, given)
     limits.check_particles(given.particles, joint.statistics.mean.size)
     high, low = given.first_level or usual.first_level, given.last_level or usual.last_level
     assert high and low

@@ -26,7 +26,9 @@ SHARES = {
 
 def calibrated(prior: Prior, data: TrainingData) -> Prior:
     """`prior`, with the factors that make 90% intervals hold 90% of the validation truth."""
-    prior, rng = replace(prior, calibration={}), np.random.default_rng(data.recipe.seed)
+    fast = {name: getattr(data.recipe, name) for name in ("fast_steps", "fast_particles")}
+    prior = replace(prior, calibration={name: n for name, n in fast.items() if n})
+    rng = np.random.default_rng(data.recipe.seed)
     count = data.recipe.calibrate
     if count is None:
         count = int(np.clip(CALIBRATION_PIXELS // prod(prior.shape[:2]), 2, 16))

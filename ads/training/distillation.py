@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from ads.acquire.inputs import InputRange
+from ads.acquire.inputs import InputRange, as_stack
 from ads.errors import require
 from ads.io.loading import PriorLike, as_prior
 from ads.networks import Network
@@ -21,7 +21,7 @@ from ads.priors.base import Prior
 from ads.priors.network import NetworkPrior
 from ads.sampling.unconditional import draw_samples, sampling_levels
 from ads.training.calibration import calibrated
-from ads.training.data import TrainingData, as_signals
+from ads.training.data import TrainingData
 from ads.training.denoising import Denoising
 from ads.training.fit import Progress, fit
 from ads.training.recipe import Recipe, make_recipe
@@ -95,7 +95,7 @@ def _defaults(teacher: Prior, sampling_steps: int | None) -> dict[str, Any]:
 
 def _lessons(teacher: Prior, signals: Any) -> np.ndarray:
     if signals is not None:
-        return as_signals(signals)
+        return as_stack(signals, teacher)[0]
     count = int(np.clip(OWN_SAMPLE_PIXELS // prod(teacher.shape[:2]), 32, 512))
     return teacher.units.to_data(draw_samples(teacher, count))
 

@@ -29,6 +29,8 @@ class Recipe:
     crop: int | None = None
     validation: int | None = None
     calibrate: int | None = None
+    fast_steps: int | None = None
+    fast_particles: int | None = None
 
     loss: str = "edm"
     median_level: float | None = None
@@ -50,7 +52,7 @@ class Recipe:
         lookup(dict.fromkeys(("edm", "mae")), self.loss, "loss")
         lookup(dict.fromkeys(("muon", "adamw")), self.optimizer, "optimizer")
         sizes = ("clusters", "rank", "crop", "validation", "batch", "minutes", "steps", "epochs")
-        for name in (*sizes, "learning_rate", "median_level"):
+        for name in (*sizes, "learning_rate", "median_level", "fast_steps", "fast_particles"):
             value = getattr(self, name)
             require(value is None or 0 < value < float("inf"), f"{name} must be above 0")
         require(self.size is None or len(self.size) in (1, 2), "size must be N, or H and W")

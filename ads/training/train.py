@@ -98,6 +98,7 @@ def saving(make: Callable[[Path | None], Prior], out: str | Path | None, overwri
     if out and checkpoint:
         save_prior(prior, out)
         checkpoint.unlink(missing_ok=True)
+    replace(prior, name=Path(out).stem if out else "the prior").warn_if_untrained()
     return prior
 
 
@@ -142,9 +143,10 @@ def _fit_prior(
 
 
 def identity_of(data: TrainingData, start: Prior | None) -> Identity:
-    """A run may resume with another budget, and at another precision."""
+    """A run may resume with another budget, precision or sampler to calibrate."""
     lasting = asdict(replace(data.recipe, minutes=None, steps=None, epochs=None))
-    del lasting["bfloat16"]
+    for name in ("bfloat16", "fast_steps", "fast_particles"):
+        del lasting[name]
     settings = json.dumps([data.fingerprint(), start and start.fingerprint, lasting])
     return Identity(settings, data.digest())
 

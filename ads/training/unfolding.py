@@ -12,15 +12,17 @@ from tqdm import tqdm
 from ads.acquire.driver import Driver
 from ads.acquire.idle import LEVELS
 from ads.acquire.inputs import InputRange, as_stack
-from ads.acquire.plan import Plan, make_plan
+from ads.acquire.plan import Plan, make_plan, refuse_idle_in
+from ads.acquire.presets import Preset
 from ads.acquire.simulation import observe, own_shape, run
 from ads.errors import require
 from ads.io.atomic import check_new
 from ads.io.loading import PriorLike, as_prior
-from ads.io.settings_file import write_settings
+from ads.io.settings_file import with_file, write_settings
 from ads.metrics import mae
 from ads.ops.backend import Tensor, to_numpy, vjp
 from ads.ops.program import compiled
+from ads.policies.names import PolicyLike
 from ads.sampling.guidance import gaussian
 from ads.sampling.sampler import Chain, Sampler
 from ads.sampling.schedule import noise_levels
@@ -40,6 +42,9 @@ def tune(
     budget: int | str | None = None,
     out: str | Path | None = None,
     *,
+    policy: PolicyLike = "entropy",
+    preset: Preset = "fast",
+    noise: float = 0.0,
     steps: int = 8,
     updates: int = 60,
     seed: int = 0,
@@ -58,8 +63,11 @@ def tune(
     stack = as_stack(signals, prior)[0]
     require(len(stack) >= 4, f"{len(stack)} signals are too few to tune on; give a stack")
     span, rng = InputRange(stack, prior, value_range).span, np.random.default_rng(seed)
+    preset, options = with_file(preset, options | {"steps": steps})
+    options |= {"policy": policy, "preset": preset, "noise": noise}
     options = own_shape(stack, prior) | options
-    plan = make_plan(prior, measure, budget, steps=steps, **options)
+    plan = make_plan(prior, measure, budget, **options)
+    refuse_idle_in(plan, preset, options)
     require(plan.settings.guidance == "gaussian", "only the `fast` sampler can be unrolled")
     require(not plan.policy.fresh_samples, f"the policy {plan.policy.name} cannot be unrolled")
     held, taught = np.split(rng.permutation(len(stack)), [min(len(stack) // 4, MOST_HELD_OUT)])

@@ -9,14 +9,18 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
+from ads.acquire.idle import POLICY_SETTINGS
 from ads.acquire.inputs import InputRange, as_stack
 from ads.acquire.plan import make_plan
+from ads.acquire.presets import Preset
 from ads.acquire.result import Result
-from ads.acquire.simulation import run
+from ads.acquire.simulation import own_shape, run
 from ads.errors import require
+from ads.io.loading import PriorLike, as_prior
 from ads.io.plots import as_png
+from ads.io.settings_file import with_file
 from ads.metrics import mean_and_error, quality
-from ads.priors.base import Prior
+from ads.policies.names import PolicyLike
 from ads.sensing import Sensor
 from ads.tasks.comparison.pictures import error_figure
 from ads.tasks.greedy import MOST_EXAMPLES, greedy_order
@@ -89,12 +93,14 @@ class Comparison:
 
 
 def compare(
-    prior: Prior,
+    prior: PriorLike,
     signals: Any,
     measure: str | Sensor = "pixels",
     budgets: Sequence[int | str] | None = None,
     *,
-    policy: str = "entropy",
+    policy: PolicyLike = "entropy",
+    preset: Preset = "fast",
+    noise: float = 0.0,
     count: int | None = None,
     seed: int = 0,
     value_range: Sequence[float] | None = None,
@@ -107,13 +113,14 @@ def compare(
     The greedy mask is optimised on the others. The options are those of `ads.run`, for which
     `runner` can stand in.
     """
-    stack = as_stack(signals, prior)[0]
+    prior = as_prior(prior)
+    stack, (preset, options) = as_stack(signals, prior)[0], with_file(preset, options)
     require(len(stack) >= 4, f"{len(stack)} signals are too few to compare on; give a stack")
-    require(policy not in FIXED, f"{policy} is compared anyway; give an adaptive policy")
     require(seed >= 0 and (count is None or count >= 2), "count must be 2 or more, seed 0 or more")
-    ranged = not prior.is_complex  # a complex image has no range, and keeps its own size
-    options = options if ranged else {"shape": stack.shape[1:3]} | options
-    cells = make_plan(prior, measure, 1, policy, **options).sensor.cells
+    options = own_shape(stack, prior) | options | {"preset": preset, "noise": noise}
+    first = make_plan(prior, measure, 1, policy, **options)
+    cells, active = first.sensor.cells, first.policy.name
+    require(active not in FIXED, f"{active} is compared anyway; give an adaptive policy")
     shares = [max(round(share * cells.count), 1) for share in SHARES[cells.size == (1, 1)]]
     plans = [make_plan(prior, measure, budget, **options) for budget in budgets or shares]
     counts = sorted({plan.budget for plan in plans})
@@ -124,19 +131,17 @@ def compare(
     count = count or int(np.clip(JUDGED_PIXELS // prod(plans[0].shape[:2]), 4, 32))
     judged = np.sort(rng.permutation(pool)[: min(count, len(stack) // 2)])
     others = np.sort(rng.permutation(np.delete(np.arange(len(stack)), judged))[:MOST_EXAMPLES])
-    if ranged:
-        value_range = InputRange(stack[others], prior, value_range).span
+    value_range = InputRange(stack[others], prior, value_range).span
     order = greedy_order(prior, stack[others], plans[0].sensor, counts[-1])
 
-    results: dict[str, list[Result]] = {name: [] for name in (policy, *FIXED)}
+    results: dict[str, list[Result]] = {name: [] for name in (active, *FIXED)}
     jobs = [(name, budget) for name in results for budget in counts]
     for name, budget in tqdm(jobs, unit="run", disable=None if progress else True):
         chosen = np.isin(np.arange(cells.count), order[:budget]) if name == GREEDY else name
+        own = options | {"policy": policy}
+        if name != active:
+            own = {k: v for k, v in own.items() if k not in POLICY_SETTINGS} | {"policy": chosen}
         # One seed for all the signals makes a drawn mask the same for all of them.
-        given: dict[str, Any] = options | {
-            "policy": chosen,
-            "seed": seed,
-            "value_range": value_range,
-        }
+        given: dict[str, Any] = own | {"seed": seed, "value_range": value_range}
         results[name].append(runner(prior, stack[judged], measure=measure, budget=budget, **given))
-    return Comparison(policy, counts, results, judged, validation is not None)
+    return Comparison(active, counts, results, judged, validation is not None)

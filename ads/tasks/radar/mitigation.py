@@ -3,19 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import fft, ndimage
 from scipy.signal.windows import tukey
 
+from ads.acquire.idle import refuse_idle
 from ads.acquire.inputs import numeric
-from ads.errors import lookup, require
+from ads.acquire.presets import Preset, resolved
+from ads.errors import require
 from ads.fields import convert
-from ads.io.loading import load_prior
+from ads.io.loading import PriorLike, as_prior
 from ads.io.plots import as_png
-from ads.io.settings_file import with_file
 from ads.ops.units import check_finite, joined_pairs
 from ads.priors.base import Prior
 from ads.priors.sparse import SparsePrior
@@ -33,6 +33,7 @@ FAST = replace(FAST, first_level=0.35, last_level=0.004)
 PAPER = replace(FAST, steps=300, guidance="dps", squared=True, weight=0.5, project=False)
 PAPER = replace(PAPER, first_level=0.7, last_level=0.05, eta=0.35, temperature=1.0)
 PRESETS = {"fast": FAST, "paper": PAPER}
+RUNNING = ("seed", "progress")
 LAPLACE_SCALE = 0.2
 # A chirp is left alone unless what was found passes one of these: nats, or a ratio of powers.
 LIFT, TOWERING = 30.0, 15.0
@@ -47,9 +48,10 @@ class Mitigated(Separation):
 
 def remove_interference(
     samples: Any,
-    prior: Prior | None = None,
+    prior: PriorLike | None = None,
     *,
-    preset: str | Path | Settings = "fast",
+    preset: Preset = "fast",
+    noise: float = 0.0,
     **options: Any,
 ) -> Mitigated:
     """`samples` has fast time last: complex, real, or with one more axis of I/Q pairs.
@@ -57,16 +59,18 @@ def remove_interference(
     `prior` is that of the interference. `signal` is the input less the interference, which keeps
     weak targets and the thermal noise. The options are those of `ads.separate`.
     """
-    array, prior = numeric(samples), prior or _bundled()
-    require(isinstance(prior, Prior), "prior must be a prior; use ads.load_prior")
+    array, prior = numeric(samples), as_prior(prior or "radar")
     require(prior.is_complex and prior.shape[0] == 1, f"{prior.name} is no prior for complex lines")
     chirps = as_chirps(array)
     whole = chirps.reshape(-1, chirps.shape[-1])
     removed = np.zeros(whole.shape, np.result_type(whole, np.float32))
-    cleaned = []
+    settings = resolved(PRESETS, preset, {k: v for k, v in options.items() if k not in RUNNING})
+    refuse_idle(preset, options, settings)
+    running = {k: v for k, v in options.items() if k in RUNNING}
+    noise, cleaned = convert("noise", noise, float), []
     for length, windows in _windows(whole).items():
         lines = np.stack([whole[row, start : start + length] for row, start, _ in windows])
-        parts, found = _interference(lines, prior, preset, dict(options))
+        parts, found = _interference(lines, prior, settings, noise, running)
         for (row, start, own), line in zip(windows, found, strict=True):
             removed[row, start + own : start + length] = line[own:]
         cleaned.append(parts)
@@ -126,7 +130,7 @@ def _windows(chirps: np.ndarray) -> dict[int, list[tuple[int, int, int]]]:
 
 
 def _interference(
-    lines: np.ndarray, prior: Prior, preset: str | Path | Settings, options: dict[str, Any]
+    lines: np.ndarray, prior: Prior, settings: Settings, noise: float, options: dict[str, Any]
 ) -> tuple[Separation, np.ndarray]:
     """The separation of (N, samples) scaled lines, and what to take from the lines themselves."""
     unit, peaks = np.empty(lines.shape, np.complex64), np.empty((len(lines), 1))
@@ -139,12 +143,9 @@ def _interference(
         peaks[chunk] = np.abs(centred).max(1, keepdims=True)
         unit[chunk] = centred / np.where(peaks[chunk] > 0, peaks[chunk], 1)
 
-    preset, options = with_file(preset, options)
-    settings = preset if isinstance(preset, Settings) else lookup(PRESETS, preset, "preset")
-    targets = _targets(LAPLACE_SCALE if preset == "paper" else None, prior.value_range)
+    targets = _targets(LAPLACE_SCALE if settings.guidance == "dps" else None, prior.value_range)
     top = prior.value_range[1]
     unit *= top
-    noise = convert("noise", options.pop("noise", 0), float)
     scaled = noise * top / np.where(peaks > 0, peaks, np.inf)[:, 0]
     parts = separate(targets, prior, unit[..., None], preset=settings, noise=scaled, **options)
     parts.settings["noise"] = noise
@@ -191,11 +192,6 @@ def _is_interference(chirps: np.ndarray, found: np.ndarray) -> np.ndarray:
     lift = np.clip(np.log((before + floor) / (after + floor)), -1.5, 1.5).sum(1)
     towers = np.abs(found).max(1) ** 2 > TOWERING * np.mean(np.abs(rest) ** 2, 1)
     return ((lift > LIFT) | towers)[:, None]
-
-
-@cache
-def _bundled() -> Prior:
-    return load_prior("radar")
 
 
 @cache

@@ -60,7 +60,7 @@ class Stream:
     ) -> None:
         plan = make_plan(prior, measure, budget, policy, preset, noise, fast=FAST, **options)
         self.plan, prior = plan, plan.prior
-        refuse_idle(options, plan.settings, plan.policy)
+        refuse_idle(preset, options, plan.settings, plan.policy)
         require(
             plan.sensor.direct and prior.diffused is prior,
             "a stream measures pixels, rows, columns or boxes, under a prior of pixels",

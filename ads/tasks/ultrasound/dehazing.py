@@ -9,8 +9,10 @@ from scipy.signal import hilbert
 
 from ads import limits
 from ads.acquire.inputs import InputRange, numeric
+from ads.acquire.presets import Preset
 from ads.errors import require
 from ads.fields import convert
+from ads.io.loading import PriorLike, as_prior
 from ads.io.plots import as_png
 from ads.ops import patches
 from ads.ops.backend import Tensor
@@ -52,10 +54,12 @@ class Dehazed(Separation):
 
 
 def dehaze(
-    prior: Prior,
-    haze_prior: Prior,
+    prior: PriorLike,
+    haze_prior: PriorLike,
     frames: Any,
     *,
+    preset: Preset = "fast",
+    noise: float = 0.0,
     strength: float = 1.0,
     rf: bool | None = None,
     value_range: Sequence[float] | None = None,
@@ -63,7 +67,7 @@ def dehaze(
     **options: Any,
 ) -> Dehazed:
     """Dehaze an (H, W) frame or (N, H, W) frames, depth first. See docs/ultrasound.md."""
-    array = numeric(frames)
+    prior, haze_prior, array = as_prior(prior), as_prior(haze_prior), numeric(frames)
     single = array.ndim == 2 or (array.ndim == 3 and array.shape[2] == 1)
     shape = (array.shape[:2] if single else array.shape[1:3]) if array.ndim > 1 else (0, 0)
     require(
@@ -75,7 +79,6 @@ def dehaze(
     strength = convert("strength", strength, float)
     require(0 < strength <= 100, "strength must be above 0, and at most 100")
     for each in (prior, haze_prior):
-        require(isinstance(each, Prior), "the first two arguments must be priors")
         require(
             each.shape[2] == 1 and each.shape[0] > 1, f"{each.name} is no prior for grey frames"
         )
@@ -89,7 +92,8 @@ def dehaze(
         "the input has negative values; say that it is RF (--rf), or give its range (--range)",
     )
     require(not signed or stack.dtype.kind in "if", f"{prior.name} takes real, signed RF")
-    white = convert("noise", options.pop("noise", 0), float)
+    white = convert("noise", noise, float)
+    options["preset"] = preset
     require(not (rf and white), "RF is companded, so its white noise has no one level; drop noise")
 
     if rf:
@@ -106,16 +110,16 @@ def dehaze(
     amplitude = expand(grey)
     pictures = np.stack([grey, compress(amplitude - haze), compress(haze)])
     if signed:
-        noise = haze * scale
+        removed = haze * scale
     elif rf:
-        noise = (stack - offset) * haze / np.maximum(amplitude, 1e-20)
-    signal, noise = (stack - noise, noise) if rf else low + (high - low) * pictures[1:]
+        removed = (stack - offset) * haze / np.maximum(amplitude, 1e-20)
+    signal, removed = (stack - removed, removed) if rf else low + (high - low) * pictures[1:]
     kind = np.complex64 if stack.dtype.kind == "c" else np.float32
     done = replace(
         parts,
         mixture=array,
         signal=signal.astype(kind).reshape(array.shape),
-        noise=noise.astype(kind).reshape(array.shape),
+        noise=removed.astype(kind).reshape(array.shape),
         std=None,
         settings=parts.settings
         | {"noise": white, "strength": strength, "rf": rf, "native": native},
