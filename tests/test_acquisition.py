@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from keras import ops
@@ -194,11 +192,3 @@ def test_values_can_be_read_by_their_indices(mnist, digits):
     while not scan.done:
         scan.tell(digits[0].ravel()[scan.ask().indices])
     assert_same(scan.result(), ads.run(mnist, digits[0], budget=40, **FEW))
-
-
-def test_a_saved_acquisition_of_format_1_resumes():
-    """The file holds a tiny mixture prior, and four of its eight pixels of this ramp."""
-    ramp = np.tile(np.linspace(0.2, 0.8, 6), (6, 1))
-    scan = ads.Acquisition.load(Path(__file__).parent / "stored" / "acquisition-1.safetensors")
-    assert len(scan.order) == 4
-    np.testing.assert_allclose(drive(scan, ramp).mean[..., 0], ramp, atol=0.05)

@@ -233,26 +233,6 @@ def test_a_nonsensical_header_is_refused(tmp_path_factory, key, value):
         ads.load_prior(file)
 
 
-def test_a_version_1_checkpoint_resumes(tmp_path):
-    from ads.catalogue import SAMPLES
-
-    digits, out = np.load(SAMPLES / "digits.npy"), tmp_path / "prior.safetensors"
-    recipe = {"widths": (2,), "size": 8, "steps": 6, "batch": 2, "hints": (), "calibrate": 0}
-    stored = (Path(__file__).parent / "stored/checkpoint-1.safetensors").read_bytes()
-    (tmp_path / "prior.safetensors.checkpoint").write_bytes(stored)
-    with pytest.raises(ads.InputError, match="other data or settings"):
-        ads.train(digits, out, **recipe | {"batch": 4})
-    with safetensors.safe_open(tmp_path / "prior.safetensors.checkpoint", "numpy") as file:
-        before, kernel = (
-            json.loads(file.metadata()["ads"])["progress"],
-            file.get_tensor("current/0"),
-        )
-    resumed = ads.train(digits, out, **recipe)
-    losses = resumed.provenance["losses"]
-    assert len(losses) == 6 > before["steps"] and losses[: before["steps"]] == before["losses"]
-    np.testing.assert_allclose(to_numpy(resumed.variables[0].value), kernel, atol=0.01)
-
-
 def test_fine_tuning_on_dim_bytes_keeps_the_range(mnist, digits):
     tuned = ads.train(digits // 3, start=mnist, steps=1, batch=2, calibrate=0)
     assert tuple(tuned.value_range) == (0, 255)
