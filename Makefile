@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint
 
@@ -18,11 +19,11 @@ lint: $(VENV)/everything-installed
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/package-installed: setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+$(VENV)/package-installed: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/everything-installed: setup.cfg requirements.txt tests/oracles.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile --requirement requirements.txt
-	$(BIN)/pip install --quiet --no-deps --requirement tests/oracles.txt
+$(VENV)/everything-installed: setup.cfg constraints.txt requirements.txt tests/oracles.txt | $(BIN)/python
+	$(INSTALL) --no-compile --requirement requirements.txt
+	$(INSTALL) --no-deps --requirement tests/oracles.txt
 	touch $@

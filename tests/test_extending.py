@@ -186,3 +186,12 @@ def test_a_task_is_measured_where_it_looks_with_its_latest_weights(gaussian):
         task.set_weights([np.eye(64)[:, looked_at], np.zeros(2)])
         result = ads.run(*gaussian, budget=2, steps=4, policy=ads.task_policy(task))
         assert sorted(result.order) == looked_at
+
+
+def test_measuring_for_a_classifier_beats_entropy_by_five_points(shared):
+    from experiments.task import classifier, recognised
+
+    with np.load(shared / "data/mnist/mnist.npz") as data:
+        test = data["x_test"][::25], data["y_test"][::25]
+    entropy, task = (recognised(*test, 15, p) for p in ("entropy", ads.task_policy(classifier())))
+    assert task.mean() >= entropy.mean() + 0.05

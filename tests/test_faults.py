@@ -108,7 +108,7 @@ def test_damaged_priors(tiny, tmp_path):
     def use(path):
         prior = ads.load_prior(path)
         if prior.contents()[0] == tiny.contents()[0]:
-            prior.compiled.update(tiny.compiled)  # compiling each version would take minutes
+            prior.network = tiny.network  # compiling each version would take minutes
         return ads.run(prior, np.zeros((8, 8), "u1"), budget=2, steps=2).interval()
 
     ads.save_prior(tiny, file := tmp_path / "prior.safetensors")

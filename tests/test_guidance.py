@@ -61,8 +61,8 @@ def test_mixture_denoiser_and_posterior_are_exact(mixture, rng):
 
 
 ANCESTRAL = {"ancestral": True, "steps": 100, "first_level": 4, "last_level": 0.005, "weight": 1}
-ANCESTRAL |= {"temperature": 1, "iterations": 5}
-MOMENTS = ANCESTRAL | {"guidance": "moment-matching"}
+ANCESTRAL |= {"temperature": 1}
+MOMENTS = ANCESTRAL | {"guidance": "moment-matching", "iterations": 5}
 # Each rule's options, the farthest that its mean may be, and the bounds of its spread.
 RULES = {
     "moment matching": (MOMENTS, 0.45, 0.85, 1.2),
@@ -81,7 +81,7 @@ def misfit(prior, draws, options):
     """The mean's distance from the exact one, and the spread, in exact posterior deviations."""
     mask = np.zeros((6, 6), bool)
     mask[[0, 1, 4, 5, 2], [1, 4, 0, 4, 2]] = True
-    result = ads.run(prior, draws, policy=mask, particles=256, **options)
+    result = ads.run(prior, draws, policy=mask, particles=256, seed=range(len(draws)), **options)
     mean, variance = np.swapaxes([prior.posterior(x, mask) for x in draws], 0, 1)[:, :, ~mask]
     distance = np.sqrt(np.mean((result.mean[:, ~mask] - mean) ** 2) / variance.mean())
     return distance, np.sqrt(result.samples.var(1)[:, ~mask].mean() / variance.mean())

@@ -158,3 +158,16 @@ def test_bfloat16_changes_little(mnist, digits):
         ads.run(mnist, digits[0], precision=p, **options).mean for p in ("float32", "bfloat16")
     )
     assert 0 < np.abs(exact - rounded).mean() < 0.5
+
+
+def test_a_settings_file_is_held_to_the_same_rule(gaussian, tmp_path):
+    (tmp_path / "mine.yaml").write_text("rounds: 3")
+    with pytest.raises(ads.InputError, match="rounds"):
+        ads.run(*gaussian, budget=9, preset=tmp_path / "mine.yaml")
+
+
+def test_a_comparison_gives_a_policys_settings_to_that_policy_alone(gaussian):
+    prior, images = gaussian
+    options = {"budgets": [12], "steps": 4, "policy": lambda belief: belief.variance, "damping": 3}
+    results = ads.compare(prior, np.concatenate([images, -images]), **options).results
+    assert results["custom"][0].settings["damping"] == 3 != results["random"][0].settings["damping"]

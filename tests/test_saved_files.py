@@ -282,3 +282,17 @@ def test_diffusers_settings_that_cannot_be_honoured_are_named(tmp_path, unet, sc
         (tmp_path / f"{name}.json").write_text(json.dumps(contents))
     with pytest.raises(InputError, match=cause):
         read_diffusers(tmp_path)
+
+
+def test_an_untrained_prior_says_so_wherever_it_is_used(cli, mnist, digits):
+    np.save("in.npy", digits)
+    tiny = "--set", "widths=2", "--set", "calibrate=0", "--size", 8, "--no-plots"
+    assert "untrained" in cli("train", "in.npy", "--steps", 2, *tiny, "--out", "p.safetensors")[1]
+    assert "untrained" in cli("info", "p.safetensors")[1]
+    assert cli("run", "in.npy", *QUICK, "--prior", "p.safetensors", "--out", "out")[0] == 0
+    assert "stopped at step 2" in summary()["notes"][0]
+    with pytest.warns(ads.InputWarning, match="untrained"):
+        tuned = ads.load_prior("p.safetensors")
+    tuned.provenance["fine_tuned_from"] = mnist.provenance
+    ads.save_prior(tuned, "tuned.safetensors")
+    assert cli("info", "tuned.safetensors") == (0, "")

@@ -56,7 +56,6 @@ def test_an_acquisition_under_a_mixture_resumes():
     np.testing.assert_allclose(drive(scan, ramp).mean[..., 0], ramp, atol=0.05)
 
 
-@pytest.mark.filterwarnings("ignore::ads.InputWarning")
 @pytest.mark.parametrize(("version", "own"), [(1, {"hints": ()}), (2, {})])
 def test_a_checkpoint_resumes(tmp_path, version, own):
     out, file = tmp_path / "prior.safetensors", tmp_path / "prior.safetensors.checkpoint"

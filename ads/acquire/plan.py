@@ -153,7 +153,8 @@ def make_plan(
     noise = convert("noise", noise, float)
     require(noise >= 0, "noise is a standard deviation, and must not be negative")
 
-    settings = resolved(acquisition_presets(prior, sensor, count, fast or {}), preset, changes)
+    presets = acquisition_presets(prior, sensor, chooser, count, fast or {})
+    settings = resolved(presets, preset, changes)
     settings = completed(settings, prior, sensor, count, len(sensor.opening(count, free)))
     require(settings.steps >= 2, "steps must be 2 or more: picks come between steps")
     limits.check_particles(settings.particles, values)

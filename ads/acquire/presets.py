@@ -10,17 +10,20 @@ import numpy as np
 from ads.errors import lookup, require
 from ads.io.settings_file import with_file
 from ads.ops.backend import has_bfloat16, on_accelerator
+from ads.policies import Policy
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
 from ads.sampling.rules import RULES, named, rule_of
-from ads.sampling.schedule import level_of_mode
+from ads.sampling.schedule import level_of_mode, noise_levels
 from ads.sampling.settings import Settings
 from ads.sensing import Sensor
 
 Preset = str | Path | Settings
-# A task's presets: each is settings, or makes them knowing any guidance that the user chose.
-Presets = Mapping[str, Settings | Callable[[Any], Settings]]
+# A task's presets: each is settings, or makes them knowing what the user will change.
+Presets = Mapping[str, Settings | Callable[[Mapping[str, Any]], Settings]]
 OVER_RELAXATION = 1.5
+# Chosen on validation digits, cats and brains, whose best values lie from 1 to 2.2.
+DPS_REACH = 1.5
 
 # Section 5.1 of the paper, as the authors' program runs it.
 PAPER = Settings(
@@ -44,18 +47,18 @@ def resolved(presets: Presets, preset: Preset, changes: Mapping[str, Any]) -> Se
     """Every task's settings come through here. After it, nothing knows the preset's name."""
     preset, changes = with_file(preset, dict(changes))
     base = preset if isinstance(preset, Settings) else lookup(presets, preset, "preset")
-    settings = (base(named(changes.get("guidance"))) if callable(base) else base).changed(changes)
+    settings = (base(changes) if callable(base) else base).changed(changes)
     return replace(settings, guidance=named(settings.guidance))
 
 
 def acquisition_presets(
-    prior: Prior, sensor: Sensor, budget: int, task: Mapping[str, Any]
+    prior: Prior, sensor: Sensor, policy: Policy, budget: int, task: Mapping[str, Any]
 ) -> Presets:
     """`task` is the settings in which a task's own `fast` differs."""
     # A decoder is not linear, so a latent prior is guided by gradients under either preset.
     latent = prior.diffused is not prior
 
-    def paper(guidance: Any) -> Settings:
+    def paper(changes: Mapping[str, Any]) -> Settings:
         settings = replace(PAPER, guidance="psld") if latent else PAPER
         if sensor.cells.kind == "boxes":  # section 5.2
             steps = 400 if budget < 300 else 600
@@ -63,7 +66,7 @@ def acquisition_presets(
             settings = replace(settings, steps=steps, window=window)
         return settings.changed(sensor.preset("paper"))
 
-    def fast(guidance: Any) -> Settings:
+    def fast(changes: Mapping[str, Any]) -> Settings:
         if latent:
             scaled = {"first_level": 3.5, "pick_level": 0.5, "last_level": 0.1, "weight": 1.5}
             spread = prior.diffused.statistics.spread
@@ -72,9 +75,13 @@ def acquisition_presets(
         # While picks still decide large features, each should see what the last one found.
         statistics = prior.statistics.resized(sensor.signal_shape(prior))
         coarse = _resolved_level(statistics, sensor, budget) > 2 * statistics.spread
-        settings = Settings(steps=64) if coarse and budget > 32 else Settings()
-        if guidance in (None, "gaussian") or callable(guidance):
-            settings = settings.changed(_own_counts(prior, sensor))
+        asked = Settings().changed({name: changes.get(name) for name in ("guidance", "hints")})
+        rule = rule_of(named(asked.guidance))
+        long = (coarse and budget > 32) or rule is RULES["dps"]
+        settings = Settings(steps=64) if long else Settings()
+        hinted = asked.hints and "hints" in rule.reads and prior.conditional and sensor.direct
+        if hinted and not (policy.fresh_samples or task):
+            settings = _led_by_hints(settings, prior, sensor, budget)
         return settings.changed(sensor.preset("fast")).changed(task)
 
     return {"fast": fast, "paper": paper}
@@ -110,13 +117,27 @@ def completed(
         "smoothing": max(min(sensor.cells.size), 1.5),
         "precision": "bfloat16" if on_accelerator() and has_bfloat16() else "float32",
     }
-    return settings.changed({k: v for k, v in derived.items() if getattr(settings, k) is None})
+    done = settings.changed({k: v for k, v in derived.items() if getattr(settings, k) is None})
+    if rule is RULES["dps"] and settings.weight is None and settings.weights is None:
+        return done.changed(_zeta(done, prior, sensor, budget))
+    return done
 
 
-def _own_counts(prior: Prior, sensor: Sensor) -> dict[str, Any]:
-    """A prior that learned its hints well may say that fewer steps and particles will do."""
-    hinted = prior.conditional and sensor.direct
-    return {n: prior.calibration.get(f"fast_{n}") for n in ("steps", "particles") if hinted}
+def _zeta(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> dict[str, Any]:
+    """DPS's step sizes. A few steps must each remove the residual, whose norm they follow."""
+    if settings.squared:
+        return {"weight": 0.5}
+    levels, spread = noise_levels(settings)[:-1], prior.statistics.spread
+    # The values of one cell are alike, so they count for fewer.
+    values = settings.particles * budget * prior.shape[2] * np.prod(sensor.cells.size) ** 0.5
+    norms = np.sqrt(values) * levels * spread / np.hypot(levels, spread)
+    return {"weight": 1.0, "weights": (DPS_REACH * norms).round(5).tolist()}
+
+
+def _led_by_hints(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> Settings:
+    """A prior that learned its hints well says that fewer steps and particles will do."""
+    counts = {name: prior.calibration.get(f"fast_{name}") for name in ("steps", "particles")}
+    return settings.changed(counts)
 
 
 def _resolved_level(statistics: Statistics, sensor: Sensor, cells: int) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 from ads.errors import require
 from ads.policies.base import Design, FixedPolicy
 from ads.sensing import Cells
-from ads.sensing.mri.kspace import CENTRE_FRACTION
+
+FASTMRI_CENTRE = 0.08
 
 
 def designed(
@@ -52,7 +53,7 @@ def low_to_high(design: Design) -> np.ndarray:
 def fastmri(design: Design) -> np.ndarray:
     """fastMRI's random mask with its 8% centre, but with an exact number of lines."""
     distance = design.sensor.cells.distance_from_centre()
-    centre = np.argsort(distance)[: round(CENTRE_FRACTION * len(distance))]
+    centre = np.argsort(distance)[: round(FASTMRI_CENTRE * len(distance))]
     require(
         design.free[centre].sum() <= design.count,
         f"the fastmri mask's centre alone is {len(centre)} cells; raise the budget",

@@ -82,7 +82,7 @@ class Prior:
         steps = _steps_trained(self.provenance)
         # One that was taught to sample in fewer steps began as its teacher.
         if steps < FEWEST_STEPS and "sampling_steps" not in self.calibration:
-            words = f"{self.name} is all but untrained: it has had {steps} steps; train it longer"
+            words = f"{self.name} is all but untrained: it stopped at step {steps}; train it longer"
             warnings.warn(words, InputWarning, stacklevel=3)
 
     def denoise(self, noisy: Tensor, level: Tensor) -> Tensor:
