@@ -11,8 +11,9 @@ from ads.catalogue import PRIOR_FILE, SAMPLES
 from ads.tasks.radar.fmcw import training_interference
 from ads.tasks.ultrasound.haze import training_haze
 from ads.training.train import checkpoint_of
-from experiments.data import load_images, local_array
+from experiments.data import load_images, local_array, local_file
 from experiments.discovery import AERIAL, TUMOURS
+from experiments.shapes import synthetic_pictures
 
 MODELS = Path(__file__).parents[1] / "models"
 
@@ -29,7 +30,15 @@ def cats() -> np.ndarray:
     return np.concatenate([extra, load_images("cats", "train")])
 
 
+def pictures() -> np.ndarray:
+    """Photographs are most of the set, so the micrographs come twice. Validation stays last."""
+    real, kinds = (np.load(local_file("general/general.npz"))[key] for key in ("train", "kind"))
+    micrographs = real[:-66][kinds[:-66] != "photo"]
+    return np.concatenate([synthetic_pictures(1300), micrographs, real])
+
+
 DATA: dict[str, Callable[[], np.ndarray]] = {
+    "general": pictures,
     "mnist": digits,
     "mnist-ddim": digits,
     "brain-mri": lambda: load_images("ixi", "train"),

@@ -10,11 +10,13 @@ from ads.networks.compact import CompactUNet
 from ads.networks.ddim import DDIMUNet
 from ads.networks.filtering import FilterUNet
 from ads.networks.layers import Network
+from ads.networks.picture import PictureUNet
 
 NETWORKS: dict[str, type[Network]] = {
     "compact": CompactUNet,
     "ddim": DDIMUNet,
     "filter": FilterUNet,
+    "picture": PictureUNet,
 }
 
 

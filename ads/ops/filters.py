@@ -29,11 +29,25 @@ def blurred(planes: Tensor, sigmas: tuple[float, float]) -> Tensor:
 
 def local_maxima(planes: Tensor) -> Tensor:
     """Whether each entry is the highest of its 3x3 block."""
-    highest = planes
+    return planes >= dilated(planes)
+
+
+def dilated(planes: Tensor, stride: int = 1) -> Tensor:
+    """The highest of each entry and its eight neighbours at this distance."""
     for axis in (1, 2):
-        before, own, after = _shifts(highest, axis, 1, -np.inf)
-        highest = ops.maximum(ops.maximum(before, after), own)
-    return planes >= highest
+        before, own, after = _shifts(planes, axis, stride, -np.inf)[::stride]
+        planes = ops.maximum(ops.maximum(before, after), own)
+    return planes
+
+
+def peaks_of_gaps(planes: Tensor, taken: Tensor) -> Tensor:
+    """Whether each entry is the highest about as far around as nothing is `taken`."""
+    highest, near = dilated(planes), dilated(taken)
+    peaks = planes >= highest
+    for stride in (1, 2, 4):  # each doubles the radius
+        highest, near = dilated(highest, stride), dilated(near, stride)
+        peaks = ops.logical_and(peaks, ops.logical_or(planes >= highest, near > 0))
+    return peaks
 
 
 @lru_cache(16)

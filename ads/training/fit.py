@@ -74,17 +74,19 @@ def fit(
     identity: Identity = ANY_RUN,
     progress_bar: bool = True,
     reads: Sequence[Any] = (),
+    carries: Sequence[Any] = (),
 ) -> Progress:
     """Minimise the mean of `loss(batch, draws)`, and leave the averaged weights in `model`.
 
     `examples` is indexed as an array is. The batch, all else that `loss` draws, and the average
-    are computed on the device; `reads` are any variables that it needs beside the model's.
+    are computed on the device; `reads` are any variables that it needs beside the model's, and
+    `carries` any that it assigns for the next step.
     Each step has its own key, so a run that resumes from `checkpoint` sees the same batches.
     A checkpoint of another `identity` is refused.
     """
     optimizer, learned = _optimizer(recipe), model.trainable_variables
     optimizer.build(learned)
-    stored = [*model.weights, *optimizer.variables]
+    stored = [*model.weights, *optimizer.variables, *carries]
     average = [keras.Variable(to_numpy(w.value), trainable=False) for w in model.weights]
     progress = Progress()
     if checkpoint and checkpoint.exists():
@@ -102,7 +104,7 @@ def fit(
         for mean, weight in zip(average, model.weights, strict=True):
             mean.assign(weight.value + row[3] * (mean.value - weight.value))
 
-    others = [*model.non_trainable_weights, *optimizer.variables, *average, *reads]
+    others = [*model.non_trainable_weights, *optimizer.variables, *average, *reads, *carries]
     steps = descent(batch_loss, update, learned, others)
     resident = _Resident(examples, recipe)
     layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"

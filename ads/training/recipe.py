@@ -66,6 +66,7 @@ NETWORK_RECIPES: dict[str, dict[str, object]] = {
     "ddim": {"network": "ddim", "depth": 2, "hints": (), "loss": "mae"},
     "filter": {"network": "filter", "widths": (64, 80, 96), "hints": (), "calibrate": 0},
     "mixture": {"network": "mixture"},
+    "picture": {"network": "picture", "widths": (48, 64, 96), "hints": (), "crop": 64},
 }
 
 # Appendix A.2.1 of the paper.

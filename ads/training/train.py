@@ -16,15 +16,18 @@ from ads.io.atomic import check_new
 from ads.io.loading import PriorLike, as_prior
 from ads.io.prior_file import save_prior
 from ads.networks import Network, build_network
+from ads.networks.picture import PictureUNet
 from ads.ops.backend import Tensor
 from ads.ops.random import Draws
 from ads.priors.base import Prior
 from ads.priors.mixture import MixturePrior
 from ads.priors.network import NetworkPrior
+from ads.priors.picture import PicturePrior
 from ads.priors.statistics import Statistics
 from ads.training.augment import crop
 from ads.training.calibration import calibrated
 from ads.training.clustering import fit_mixture
+from ads.training.completing import Completing
 from ads.training.data import TrainingData, as_signals
 from ads.training.denoising import Denoising
 from ads.training.fit import Identity, fit
@@ -124,6 +127,12 @@ def _fit_prior(
         return MixturePrior.from_arrays(arrays, **described)
 
     network = new_network(recipe, sample, data.is_complex, start)
+    fitting = data, recipe, checkpoint, identity_of(data, start), verbose
+    if isinstance(network, PictureUNet):
+        lessons = Completing(network, recipe.batch, min(recipe.crop or 64, *sample.shape[1:3]))
+        progress = fit(network, lessons.loss, *fitting, carries=[lessons.waiting])
+        described["provenance"] |= progress.described()
+        return PicturePrior(network=finished(network), levels=(0.005, 2.0), **described)
     variance = statistics.variance.mean(-1)
     task = Denoising(network, recipe, float(sample.std()), variance, not data.is_complex)
 
