@@ -11,7 +11,8 @@ __version__ = "0.3.0"
 # Names load on first use, so that `ads --help` does not wait for Keras.
 _HOMES = {
     "Acquisition": "acquire.acquisition",
-    "Request": "acquire.acquisition",
+    "Request": "acquire.request",
+    "reconstruct": "acquire.existing",
     "load_prior": "io.loading",
     "prior_from_denoiser": "io.loading",
     "latent_prior": "io.loading",

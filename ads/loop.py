@@ -23,6 +23,7 @@ class State(NamedTuple):
     measured: Measured  # the values y and their mask
     order: Tensor  # the actions A, (B, budget), padded with NO_PICK
     memory: Tensor  # the policy's own
+    errors: Tensor  # of each value's prediction before it was told, in stated deviations
 
 
 @dataclass(frozen=True)
@@ -57,33 +58,39 @@ class Loop(Traced):
 
     def pick(self, state: State, answer: Tensor) -> tuple[State, Tensor, Tensor]:
         scores, memory = answer if isinstance(answer, tuple) else (answer, state.memory)
-        scores = self.picker.smoothed(scores, free := self.free(state))
+        scores = self.picker.smoothed(scores, free := self.free(state), state.chain.reach)
         picks = self.picker.picks(scores, free, self.owed(state))
         return state._replace(memory=memory), picks, scores
 
     def record(self, state: State, picks: Tensor, values: Tensor) -> State:
-        """Lines 12 and 13. Of the (B, H, W, K) `values`, only the picks' entries are read."""
+        """Lines 12 and 13. Of the (B, H, W, K) `values`, only the picks' entries are read.
+
+        An entry that is NaN failed: its pick is spent, and it stays unmeasured.
+        """
         cells, measured = self.picker.cells, state.measured
         entries = ops.multiply(cells.spread(flags(picks, cells.count)), self.available)
-        new = entries[:, None, ..., None]
+        new = ops.where(ops.any(ops.isnan(values), -1), 0.0, entries)[:, None, ..., None]
         values = ops.where(new > 0, values[:, None], measured.values)
+        errors = ops.where(
+            new > 0, self.sampler.errors(state.chain, measured, values), state.errors
+        )
         measured = measured._replace(values=values, mask=ops.maximum(measured.mask, new))
         place = ops.arange(state.order.shape[1], dtype="int32") - _taken(state)[:, None]
         joined = ops.take_along_axis(picks, ops.clip(place, 0, picks.shape[1] - 1), 1)
         order = ops.where(ops.logical_and(place >= 0, place < picks.shape[1]), joined, state.order)
-        return state._replace(measured=measured, order=order)
+        return state._replace(measured=measured, order=order, errors=errors)
 
     def traced(self) -> "Loop":
         """What is compiled of it: a policy that runs on the host is left out."""
         return self if self.policy.traceable else replace(self, policy=Policy())
 
     def belief(self, state: State) -> Belief:
-        chain, measured, order, memory = state
+        chain, measured, order, memory, _ = state
         return Belief.of(self.sampler.model, chain, measured, order, self.free(state), memory)
 
     def free(self, state: State) -> Tensor:
-        unmeasured = ops.subtract(self.available, state.measured.mask[:, 0, ..., 0])
-        return self.picker.cells.total(unmeasured) > 0
+        cells = self.picker.cells
+        return ops.multiply(cells.total(self.available), 1 - flags(state.order, cells.count)) > 0
 
     def owed(self, state: State) -> Tensor:
         """(B,): how many picks must come before the next step."""

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ads.acquire.driver import Driver
-from ads.acquire.inputs import numeric, told_range
+from ads.acquire.inputs import shown_range
 from ads.acquire.plan import Plan, checked_indices, make_plan, refuse_idle_in
 from ads.acquire.presets import Preset
 from ads.acquire.reconstruction import checked_target, frame, reached, reconstruct
+from ads.acquire.request import Request, reported_channels, told_deviations, told_planes
 from ads.acquire.result import Frame, Result
 from ads.acquire.snapshot import read_snapshot, restored, write_snapshot
 from ads.errors import InputError, reading, require
@@ -19,18 +20,10 @@ from ads.fields import convert
 from ads.io.loading import PriorLike
 from ads.ops.backend import to_numpy
 from ads.ops.program import Stopwatch
-from ads.ops.units import Range, as_pairs, checked_range
+from ads.ops.units import Range, checked_range, extremes
 from ads.policies.names import PolicyLike
 from ads.priors.base import Prior
 from ads.sensing import Measured, Sensor
-
-
-@dataclass(frozen=True)
-class Request:
-    """The candidates to measure next, and the (H, W) entries that they cover."""
-
-    indices: np.ndarray
-    mask: np.ndarray
 
 
 class Acquisition:
@@ -45,7 +38,7 @@ class Acquisition:
         policy: PolicyLike = "entropy",
         preset: Preset = "fast",
         guidance: Any = None,
-        noise: float = 0.0,
+        noise: float | str = 0.0,
         initial: int | Sequence[int] | None = None,
         available: np.ndarray | None = None,
         shape: Sequence[int] | None = None,
@@ -91,7 +84,7 @@ class Acquisition:
     def warm_up(self) -> None:
         """Compile everything now, so that the instrument never waits for it."""
         driver, plan = self._driver, self.plan
-        planes = np.ones((1, *plan.sensor.cells.shape, _reported_channels(plan)), np.float32)
+        planes = np.ones((1, *plan.sensor.cells.shape, reported_channels(plan)), np.float32)
         with self._watch:
             standing = driver.begin(self._standing.seeds)
             for _ in range(3):
@@ -109,12 +102,15 @@ class Acquisition:
             self._pending = picks[0]
             if self.record and self._standing.steps:
                 self._history.append(frame(self._driver, self._standing, scores, self._span))
-        return Request(self._pending.copy(), self.plan.mask(self._pending))
+        return Request.of(self.plan, self._pending, self._standing.steps)
 
-    def tell(self, values: Any, indices: Sequence[int] | np.ndarray | None = None) -> None:
+    def tell(
+        self, values: Any, indices: Sequence[int] | np.ndarray | None = None, deviations: Any = None
+    ) -> None:
         """Report `plane[request.mask]`: one row an entry, row by row, one column a channel or coil.
 
-        If other candidates were measured than those asked for, name them in `indices`.
+        With `indices`, the values are of those candidates, in that order. A NaN is a reading that
+        failed. `deviations` is the noise of each entry, or of all of them.
         """
         if self._pending is None:
             raise InputError("tell() came out of turn; call ask() first")
@@ -122,16 +118,18 @@ class Acquisition:
         if indices is not None:
             picks = self._checked(indices)
             require(len(picks), "indices is empty; name the candidates that were measured")
-            require(
-                (np.diff(picks) > 0).all(), "sort indices; values go row by row, as under a mask"
-            )
-        planes, span = told_planes(values, picks, self.plan, self.value_range)
+        # Once values have borne the range out, later ones may drift past it.
+        begun = self._standing.taken > 0
+        planes, span = told_planes(values, picks, self.plan, self.value_range, begun)
+        noise = None if deviations is None else told_deviations(deviations, picks, self.plan)
         with self._watch:
-            standing = driver.tell(self._standing, picks[None], planes, span)
+            standing = driver.tell(self._standing, np.sort(picks)[None], planes, span, noise)
             if self.stop_at is not None and standing.taken < self.plan.budget:
                 in_vain = reached(driver, standing, span, self.stop_at)
                 self._stopped, self._extra_steps = not in_vain, self._extra_steps + in_vain
-        self._standing, self._pending, self.value_range = standing, None, span
+        self._standing, self._pending = standing, None
+        if not self.plan.prior.any_picture:
+            self.value_range = span
 
     def result(self) -> Result:
         """The best estimate from what has been measured so far. Asking for it changes nothing."""
@@ -139,15 +137,19 @@ class Acquisition:
         with self._watch:
             finished = driver.finish(self._standing, span)
             arrays = reconstruct(driver, finished)
-        return Result(
+        if self.plan.prior.any_picture and not self.value_range:
+            span = shown_range(arrays["mean"].dtype, *extremes(arrays["mean"]))
+        result = Result(
             **arrays,
             value_range=None if "magnitude" in arrays else span,
             history=[*self._history, frame(driver, finished, None, span)] if self.record else (),
             settings=self.plan.described() | {"seed": finished.seeds[0], "stop_at": self.stop_at},
-            network_calls=(finished.steps + self._extra_steps) * self.plan.settings.particles,
+            network_calls=(finished.steps + self._extra_steps) * driver.loop.sampler.particles,
             seconds=self._watch.seconds,
             compile_seconds=self._watch.compiling,
         )[0]
+        result.warn_if_contradicted()
+        return result
 
     def save(self, path: str | Path) -> None:
         """Write the acquisition as it stands, for `Acquisition.load`."""
@@ -171,30 +173,3 @@ class Acquisition:
     def _checked(self, indices: Any) -> np.ndarray:
         left = self.plan.budget - self._standing.taken
         return checked_indices(indices, self._driver.free(self._standing)[0], left)
-
-
-def told_planes(
-    told: Any, picks: np.ndarray, plan: Plan, known: Range | None
-) -> tuple[np.ndarray, Range]:
-    """What an instrument told of `picks`, as `Driver.tell` takes it, and its range."""
-    mask, values = plan.mask(picks), numeric(told, "the values")
-    shape = int(mask.sum()), _reported_channels(plan)
-    if plan.prior.is_complex:
-        values = values.T if values.shape == shape[::-1] != shape else values  # coils first
-    elif np.iscomplexobj(values):
-        paired = not plan.sensor.direct and 2 * values.size == np.prod(shape)
-        require(paired, "tell() got complex values of a real signal")
-        values = as_pairs(values.reshape(shape[0], -1))
-    require(
-        values.shape == shape or (1 in shape and values.ndim <= 1 and values.size == max(shape)),
-        f"tell() got shape {values.shape}, and the request needs {shape}: plane[request.mask]",
-    )
-    require(np.isfinite(values).all(), "tell() got NaN or infinite values; measure again")
-    span = told_range(values, plan.prior, known, plan.noise, plan.sensor.direct)
-    planes = np.zeros((1, *mask.shape, shape[1]), np.result_type(values, np.float32))
-    planes[0, mask] = values.reshape(shape)
-    return planes, span
-
-
-def _reported_channels(plan: Plan) -> int:
-    return plan.channels // 2 if plan.prior.is_complex else plan.channels

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ads.acquire.presets import Preset
+from ads.acquire.presets import LEVELS, Preset
 from ads.errors import require
 from ads.io.settings_file import with_file
 from ads.policies import Policy
 from ads.sampling.rules import OPTIONAL_SETTINGS, rule_of
 from ads.sampling.settings import Settings
 
-LEVELS = ("first_level", "pick_level", "last_level")
-POLICY_SETTINGS = ("policy_sigma", "smoothing", "damping", "rounds")
+DIFFUSION = (*LEVELS, "levels", "schedule", "eta", "ancestral", "temperature", "paired")
+POLICY_SETTINGS = ("policy_sigma", "smoothing", "damping", "gaps", "rounds", "opening")
 
 
 def refuse_idle(
@@ -28,11 +28,17 @@ def refuse_idle(
     reasons, changes = dict(more or {}), with_file(preset, dict(changes))[1]
     for name in set(OPTIONAL_SETTINGS) - set(rule_of(settings.guidance).reads):
         reasons[name] = f"under the guidance {settings.guidance}"
-    reads = () if policy is None else (*policy.reads, *["rounds"] * policy.fresh_samples)
+    reads = () if policy is None else policy.reads
+    if policy and (policy.fresh_samples or ("opening" in reads and not settings.diffuses)):
+        reads = *reads, "rounds"
     for name in set(POLICY_SETTINGS) - set(reads):
         reasons[name] = (
             "where nothing is picked" if policy is None else f"under the policy {policy.name}"
         )
+    if not settings.diffuses:
+        reasons |= dict.fromkeys(DIFFUSION, "where each step is one pass")
+    if settings.gaps:
+        reasons["damping"] = "beside gaps"
     if settings.schedule == "cosine":
         reasons |= dict.fromkeys(LEVELS, "under the cosine schedule")
     if settings.levels:

@@ -43,6 +43,8 @@ def as_stack(data: Any, prior: Prior) -> tuple[np.ndarray, bool]:
     """(N, H, W, C) signals for this prior, and whether `data` was a single one."""
     array = numeric(data)
     shape, channels = array.shape, signal_shape(prior)[2]
+    if prior.any_picture and array.dtype.kind != "c":
+        return _as_pictures(array)
     require(
         prior.is_complex or array.dtype.kind != "c",
         f"the input is complex, and the prior {prior.name} is real; use a complex prior",
@@ -71,6 +73,25 @@ def as_stack(data: Any, prior: Prior) -> tuple[np.ndarray, bool]:
         "last axis of 1 if it is first already",
     )
     return (array[None], True) if array.ndim == 3 else (array, False)
+
+
+def _as_pictures(array: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Of three axes, a last one that is short or follows a square is channels."""
+    shape = array.shape
+    require(2 <= array.ndim <= 4, f"the input has shape {shape}; give a picture, cube or stack")
+    cube = array.ndim == 3 and (shape[2] <= 4 or shape[0] == shape[1] != shape[2])
+    require(
+        array.ndim != 3 or cube or shape[1] == shape[2] or 4 * shape[0] <= min(shape[1:]),
+        f"the input has shape {shape}; give a cube as (1, H, W, C), or a stack as (N, H, W, 1)",
+    )
+    array = array if cube or array.ndim == 4 else array[..., None]
+    limits.check_picture_size("the input", *array.shape[-3:-1])
+    return (array[None], True) if array.ndim == 3 else (array, False)
+
+
+def shown_range(dtype: np.dtype, low: float, high: float) -> Range:
+    """For scoring and drawing a picture whose prior needs no range."""
+    return (0.0, 255.0) if dtype == np.uint8 else (low, high if high > low else low + abs(low) + 1)
 
 
 def possible_ranges(dtype: np.dtype, prior: Prior, given: Sequence[float] | None) -> list[Range]:
@@ -109,16 +130,16 @@ def told_range(
 ) -> Range:
     """The range of an instrument's `values`. With `direct` they are the signal's, and lie in it."""
     ranges = possible_ranges(values.dtype, prior, given)
-    if prior.is_complex:
+    if prior.is_complex or prior.any_picture:
         return ranges[0]
     wide = values.dtype == np.uint16 and prior.data_type != "uint16"
     require(
         given or (len(ranges) == 1 and not wide),
         f"{values.dtype} values may be in any range; {REMEDY}",
     )
-    low, high = float(values.min()) + 6 * noise, float(values.max()) - 6 * noise
     require(
-        not direct or fitting_range(ranges, low, high),
+        not direct
+        or fitting_range(ranges, float(values.min()) + 6 * noise, float(values.max()) - 6 * noise),
         f"the measured values are outside {ranges[0]}; check them, or {REMEDY}",
     )
     return ranges[0]
@@ -136,6 +157,12 @@ class InputRange:
         self.seen = np.inf, -np.inf
         if prior.is_complex:  # k-space has no range; its scale comes from the measurements
             self.ranges, self.span = [prior.value_range], prior.value_range
+            return
+        if prior.any_picture:  # nor does its prior read this one
+            self.span = checked_range(
+                shown_range(signals.dtype, low, high) if given is None else given
+            )
+            self.ranges = [self.span]
             return
         self.ranges = possible_ranges(signals.dtype, prior, given)
         found = fitting_range(self.ranges, low, high)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ads.io.loading import PriorLike, as_prior
 from ads.loop import Loop, State
 from ads.policies import Design, FixedPolicy, Policy
 from ads.policies.choose import NO_PICK, Picker
-from ads.policies.fixed import MaskPolicy, designed
+from ads.policies.fixed import MaskPolicy, designed, halton
 from ads.policies.names import PolicyLike, make_policy
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
@@ -28,11 +28,15 @@ from ads.sensing import Measured, Sensor
 from ads.sensing.measures import sensor_for
 
 DESIGN_STREAM = 2**31
+SPACING = ("smoothing", "damping", "gaps")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`available` is the (H, W) entries that exist; `initial` are the cells measured first."""
+    """`available` is the (H, W) entries that exist; `initial` are the cells measured first.
+
+    With `poisson`, the values are counts, and their noise follows from them.
+    """
 
     prior: Prior
     sensor: Sensor
@@ -44,6 +48,7 @@ class Plan:
     available: np.ndarray
     noise: float
     start_noise: np.ndarray | None = None
+    poisson: bool = False
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -65,22 +70,27 @@ class Plan:
     @cached_property
     def due(self) -> np.ndarray:
         """How many candidates are measured before each step."""
-        first = self.budget if isinstance(self.policy, FixedPolicy) else len(self.initial)
-        spread = picks_due_in_rounds if self.policy.fresh_samples else picks_due
+        share = 1 if isinstance(self.policy, FixedPolicy) else self.settings.opening
+        first = max(ceil(share * self.budget), len(self.initial))
+        spread = picks_due_in_rounds if self._restarts else picks_due
         return spread(self.settings, first, self.budget)
+
+    @property
+    def _restarts(self) -> bool:
+        return self.policy.fresh_samples and self.settings.diffuses
 
     @cached_property
     def loop(self) -> Loop:
         policy, settings = self.policy, self.settings
-        more = {"restarts": policy.fresh_samples, "start_noise": self.start_noise}
+        more = {"restarts": self._restarts, "start_noise": self.start_noise}
         sampler = Sampler.of(self.prior, self.sensor, settings, **more)
         require(
             self.start_noise is None or self.start_noise.shape == sampler.shape,
             f"the starting noise must have shape {sampler.shape}",
         )
-        most = 1 if policy.learns else max(int(np.diff(self.due).max()), 1)
-        widths = (getattr(settings, n) * (n in policy.reads) for n in ("smoothing", "damping"))
-        picker = Picker(self.sensor.cells, most, *widths)
+        most = 1 if policy.learns else max(int(np.diff(self.due).max(initial=0)), 1)
+        spacing = {n: getattr(settings, n) for n in SPACING if n in policy.reads}
+        picker = Picker(self.sensor.cells, most, **spacing)
         due = padded(np.append(self.due, self.budget).astype(np.int32))
         return Loop(sampler, policy.under(settings), picker, due, self.available.astype("f"))
 
@@ -90,24 +100,25 @@ class Plan:
         values = np.zeros((count, *cells.shape, self.channels), np.float32)
         nothing = Measured.of(values, np.zeros(values.shape[:3], bool))
         memory = np.stack([np.asarray(self.policy.first_memory(cells), np.float32)] * count)
-        return State(chain, nothing, np.full((count, self.budget), NO_PICK, np.int32), memory)
+        order = np.full((count, self.budget), NO_PICK, np.int32)
+        return State(chain, nothing, order, memory, nothing.values)
 
     def opening(self, seed: int, free: np.ndarray, count: int) -> np.ndarray:
-        """The picks that precede the first step: the initial cells, then any fixed design."""
+        """The picks that precede the first step: the initial cells, then a fixed design."""
         picks = self.initial[free[self.initial]][:count]
-        if not isinstance(self.policy, FixedPolicy):
-            return picks
+        rank = self.policy.priorities if isinstance(self.policy, FixedPolicy) else halton
         rng = np.random.default_rng([seed, DESIGN_STREAM])
-        design = Design(self.sensor, self.statistics, free, count, rng)
-        return designed(self.policy.priorities, design, picks)
+        return designed(rank, Design(self.sensor, self.prior, free, count, rng), picks)
 
     def mask(self, indices: np.ndarray) -> np.ndarray:
         return self.sensor.cells.mask(indices) & self.available
 
     def described(self) -> dict[str, Any]:
         names = {"prior": self.prior.name, "measure": self.measure, "policy": self.policy.name}
-        amounts = {"budget": self.budget, "initial": self.initial.tolist(), "noise": self.noise}
-        return {**names, **amounts, "shape": list(self.shape[:2]), **self.settings.described()}
+        amounts = {"budget": self.budget, "initial": self.initial.tolist()}
+        amounts["noise"] = "poisson" if self.poisson else self.noise
+        shape = self.shape if self.prior.any_picture else self.shape[:2]
+        return {**names, **amounts, "shape": list(shape), **self.settings.described()}
 
 
 def make_plan(
@@ -116,7 +127,7 @@ def make_plan(
     budget: int | str | None = None,
     policy: PolicyLike = "entropy",
     preset: Preset = "fast",
-    noise: float = 0.0,
+    noise: float | str = 0.0,
     initial: int | Sequence[int] | None = None,
     available: np.ndarray | None = None,
     shape: Sequence[int] | None = None,
@@ -131,6 +142,10 @@ def make_plan(
     `fast` is the settings in which a task's `fast` preset differs.
     """
     prior, described = as_prior(prior), {}
+    if prior.any_picture:
+        require(shape is not None, f"{prior.name} takes any size; give shape=(H, W) or (H, W, C)")
+        sides = convert("shape", shape, tuple[int, ...])
+        prior, shape = prior.for_channels(prod(sides[2:])), sides[:2]
     if coils != 1 or coil_maps is not None:
         described = {"coils": coils, "coil_maps": coil_maps}
         shape = np.shape(coil_maps)[1:] if shape is None and coil_maps is not None else shape
@@ -150,13 +165,17 @@ def make_plan(
         budget = int(np.sum(chooser.chosen & free)) if budget is None else budget
         initial = initial or 0
     count = _budget(budget, cells.count, int(free.sum()))
-    noise = convert("noise", noise, float)
+    poisson = isinstance(noise, str) and noise.strip().lower() == "poisson"
+    noise = 0.0 if poisson else convert("noise", noise, float)
     require(noise >= 0, "noise is a standard deviation, and must not be negative")
 
     presets = acquisition_presets(prior, sensor, chooser, count, fast or {})
     settings = resolved(presets, preset, changes)
     settings = completed(settings, prior, sensor, count, len(sensor.opening(count, free)))
-    require(settings.steps >= 2, "steps must be 2 or more: picks come between steps")
+    require(
+        settings.steps >= 2 or (settings.opening == 1 and not settings.diffuses),
+        "steps must be 2 or more: picks come between steps",
+    )
     limits.check_particles(settings.particles, values)
     if initial is None:
         # The cosine schedule starts from pure noise, so it gains nothing from a long opening.
@@ -169,11 +188,13 @@ def make_plan(
     )
     name = measure if isinstance(measure, str) else "custom"
     given = None if start_noise is None else np.asarray(start_noise, np.float32)
-    return Plan(prior, sensor, name, chooser, settings, count, first, available, noise, given)
+    return Plan(
+        prior, sensor, name, chooser, settings, count, first, available, noise, given, poisson
+    )
 
 
 def refuse_idle_in(plan: Plan, preset: Preset, changes: dict[str, Any]) -> None:
-    single = np.diff(plan.due).max() <= 1
+    single = np.diff(plan.due).max(initial=0) <= 1
     reasons = {"damping": "while each round makes one pick"} if single else {}
     refuse_idle(preset, changes, plan.settings, plan.policy, reasons)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ads.errors import lookup, require
 from ads.io.settings_file import with_file
 from ads.ops.backend import has_bfloat16, on_accelerator
-from ads.policies import Policy
+from ads.policies import FixedPolicy, Policy
 from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
 from ads.sampling.rules import RULES, named, rule_of
@@ -21,9 +21,11 @@ from ads.sensing import Sensor
 Preset = str | Path | Settings
 # A task's presets: each is settings, or makes them knowing what the user will change.
 Presets = Mapping[str, Settings | Callable[[Mapping[str, Any]], Settings]]
+LEVELS = ("first_level", "pick_level", "last_level")
 OVER_RELAXATION = 1.5
 # Chosen on validation digits, cats and brains, whose best values lie from 1 to 2.2.
 DPS_REACH = 1.5
+ROUNDS, OPENING = 12, 0.25
 
 # Section 5.1 of the paper, as the authors' program runs it.
 PAPER = Settings(
@@ -67,6 +69,8 @@ def acquisition_presets(
         return settings.changed(sensor.preset("paper"))
 
     def fast(changes: Mapping[str, Any]) -> Settings:
+        if prior.any_picture and named(changes.get("guidance")) in (None, "completion"):
+            return _for_any_picture(sensor, policy, budget, changes)
         if latent:
             scaled = {"first_level": 3.5, "pick_level": 0.5, "last_level": 0.1, "weight": 1.5}
             spread = prior.diffused.statistics.spread
@@ -98,6 +102,11 @@ def completed(
         callable(settings.guidance) or rule.latent == (prior.diffused is not prior),
         "latent priors, and no others, take the guidance psld or langevin",
     )
+    require(settings.diffuses or prior.any_picture, "completion is for priors such as general")
+    precision = "bfloat16" if on_accelerator() and has_bfloat16() else "float32"
+    usual = {"smoothing": max(min(sensor.cells.size), 1.5), "precision": precision}
+    if not settings.diffuses:
+        return _filled(settings, usual | dict.fromkeys([*LEVELS, "damping"], 1.0))
     statistics = prior.statistics.resized(sensor.signal_shape(prior))
     lowest, highest = prior.levels
     resolved = _resolved_level(statistics, sensor, budget)
@@ -114,13 +123,29 @@ def completed(
         "last_level": max(min(pick / 10, 0.06 * statistics.spread), lowest),
         "weight": OVER_RELAXATION,
         "damping": min(0.85 * float(spacing), 4.0),
-        "smoothing": max(min(sensor.cells.size), 1.5),
-        "precision": "bfloat16" if on_accelerator() and has_bfloat16() else "float32",
     }
-    done = settings.changed({k: v for k, v in derived.items() if getattr(settings, k) is None})
+    done = _filled(settings, usual | derived)
     if rule is RULES["dps"] and settings.weight is None and settings.weights is None:
         return done.changed(_zeta(done, prior, sensor, budget))
     return done
+
+
+def _filled(settings: Settings, usual: Mapping[str, Any]) -> Settings:
+    return settings.changed({k: v for k, v in usual.items() if getattr(settings, k) is None})
+
+
+def _for_any_picture(
+    sensor: Sensor, policy: Policy, budget: int, changes: Mapping[str, Any]
+) -> Settings:
+    """A step follows each request, and the first request is the Halton points of the opening."""
+    asked = Settings().changed({"steps": changes.get("steps") or changes.get("rounds") or ROUNDS})
+    steps = 1 if isinstance(policy, FixedPolicy) else min(asked.steps, budget)
+    pixels, spacing = sensor.cells.kind == "pixels", (np.prod(sensor.cells.shape) / budget) ** 0.5
+    return replace(
+        Settings(steps, window=(0, 1), guidance="completion", opening=max(OPENING, 1 / steps)),
+        gaps=pixels and changes.get("damping") is None,
+        damping=0.0 if pixels else min(float(spacing), 6.0),
+    )
 
 
 def _zeta(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> dict[str, Any]:

@@ -4,28 +4,37 @@ import numpy as np
 
 from ads.acquire.driver import Driver, Standing
 from ads.acquire.result import Frame
+from ads.acquire.selfcheck import self_checked
 from ads.acquire.uncertainty import error_bar
 from ads.errors import require
 from ads.fields import convert
 from ads.loop import Loop
 from ads.ops.backend import Tensor, to_numpy
 from ads.ops.units import Range, Units
+from ads.sampling.completion import drawn
 from ads.sensing import Measured
 
 
-def reconstruct(driver: Driver, finished: Standing) -> dict[str, np.ndarray]:
-    """The arrays of a `Result`, with a leading axis over the inputs."""
+def reconstruct(driver: Driver, finished: Standing, draw: bool = True) -> dict[str, np.ndarray]:
+    """The arrays of a `Result`, with a leading axis over the inputs.
+
+    One pass leaves no particles to be its samples, so those are drawn, if `draw` is set.
+    """
     plan, (chain, measured, *_), units = driver.plan, finished.state, finished.units
     assert units is not None
-    samples, *magnitudes = to_numpy(driver.program(_shown)(chain.estimate, measured))
+    exact, samples, *magnitudes = to_numpy(driver.program(_shown)(chain.estimate, measured))
     require(np.isfinite(samples).all(), "the sampler diverged; lower weight or raise steps")
-    (shown, unseen), order = magnitudes or (samples, np.zeros((1,) * 5, "f")), finished.order
+    (shown, unseen), mean = magnitudes or (samples, np.zeros((1,) * 5, "f")), samples.mean(1)
     within = None if magnitudes else to_numpy(chain.variance)
-    std = np.sqrt(error_bar(plan, shown, within, order) ** 2 + unseen[:, 0])
+    std = error_bar(plan, shown, within, exact, finished.taken)
+    std, arrays = self_checked(driver, finished, mean, std)
+    if draw and not plan.settings.diffuses:
+        samples = drawn(mean, std, to_numpy(chain.reach), plan.settings.particles, finished.seeds)
     size = np.abs(units.scale)
-    arrays = {"mask": plan.mask(order), "order": order, "std": (size * std).astype(np.float32)}
+    arrays |= {"mask": to_numpy(measured.mask)[:, 0, ..., 0] > 0, "order": finished.order}
+    arrays["std"] = (size * np.sqrt(std**2 + unseen[:, 0])).astype(np.float32)
     arrays["samples"] = np.moveaxis(units.to_data(np.moveaxis(samples, 1, 0)), 0, 1)
-    arrays["mean"] = units.to_data(samples.mean(1))
+    arrays["mean"] = units.to_data(mean)
     if magnitudes:
         arrays["magnitude"] = (size * shown.mean(1))[..., 0].astype(np.float32)
     return arrays
@@ -53,14 +62,14 @@ def reached(driver: Driver, standing: Standing, value_range: Range, target: floa
     If that was in vain, this returns the steps that it took.
     """
     finished = driver.finish(standing, value_range)
-    std = reconstruct(driver, finished)["std"].astype(np.float64)
+    std = reconstruct(driver, finished, draw=False)["std"].astype(np.float64)
     return 0 if np.sqrt(np.mean(std**2)) <= target else finished.steps - standing.steps
 
 
 def _shown(loop: Loop, estimate: Tensor, measured: Measured) -> tuple[Tensor, ...]:
-    """The samples; and if they are complex, the sensor's `magnitudes`."""
+    """The exact entries and the samples; and if they are complex, the sensor's `magnitudes`."""
     model = loop.sampler.model
     samples = model.projected(estimate, measured)
     if not model.prior.is_complex:
-        return (samples,)
-    return samples, *model.sensor.magnitudes(samples, measured)
+        return measured.exact[:, 0], samples
+    return measured.exact[:, 0], samples, *model.sensor.magnitudes(samples, measured)

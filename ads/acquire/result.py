@@ -1,5 +1,6 @@
 """What an acquisition gives back."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from statistics import NormalDist
@@ -7,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ads.errors import require
+from ads.errors import InputWarning, require
 from ads.ops.units import Range
 
 
@@ -28,6 +29,8 @@ class Result:
     mean, std: (H, W, C). samples: (P, H, W, C). mask: (H, W). order: (budget,) candidate numbers.
     For complex signals `magnitude` is (H, W), and `std` is its error bar.
     `target` is the simulated truth, at the result's size; `history` is of the first input.
+    `widening` is the factor that the measurements' own check put on `std`, and `contradicted`
+    says that they do not suit the prior.
     """
 
     mean: np.ndarray
@@ -37,6 +40,8 @@ class Result:
     order: np.ndarray
     magnitude: np.ndarray | None = None
     target: np.ndarray | None = None
+    widening: np.ndarray | None = None
+    contradicted: np.ndarray | None = None
     value_range: Range | None = None
     history: Sequence[Frame] = ()
     settings: dict[str, Any] = field(default_factory=dict)
@@ -86,8 +91,24 @@ class Result:
         reach = NormalDist().inv_cdf(0.5 + probability / 2) * self.std
         return self.image - reach, self.image + reach
 
+    @property
+    def warning(self) -> str | None:
+        """What to tell the user, if the measurements contradict the prior."""
+        if not (count := np.count_nonzero(self.contradicted)):
+            return None
+        which = f" of {count} of the {len(self.mask)} inputs" if self.stacked else ""
+        return (
+            f"the measurements{which} contradict the prior {self.settings.get('prior')}, so its "
+            "error bars were widened; use a prior that was trained on such data"
+        )
+
+    def warn_if_contradicted(self) -> None:
+        if self.warning:
+            warnings.warn(self.warning, InputWarning, stacklevel=3)
+
     def __repr__(self) -> str:
-        return f"Result(mean={self.mean.shape}, measured={self.order.shape[-1]})"
+        contradicted = ", contradicts its prior" * bool(self.warning)
+        return f"Result(mean={self.mean.shape}, measured={self.order.shape[-1]}{contradicted})"
 
     def _repr_png_(self) -> bytes:
         from ads.io.plots import as_png, overview

@@ -15,6 +15,7 @@ from ads.acquire.presets import Preset
 from ads.acquire.reconstruction import checked_target, frame, reached, reconstruct
 from ads.acquire.result import Frame, Result
 from ads.errors import require
+from ads.fields import convert
 from ads.io.loading import PriorLike, as_prior
 from ads.ops.batching import batch_size_for, batches, side_by_side, threads_for
 from ads.ops.image import resize
@@ -37,7 +38,7 @@ def run(
     policy: PolicyLike = "entropy",
     preset: Preset = "fast",
     guidance: Any = None,
-    noise: float = 0.0,
+    noise: float | str = 0.0,
     initial: int | Sequence[int] | None = None,
     available: np.ndarray | None = None,
     shape: Sequence[int] | None = None,
@@ -61,6 +62,8 @@ def run(
     units = InputRange(stack, prior, value_range)
     given: dict[str, Any] = {"initial": initial, "available": available, "shape": shape}
     given |= {"coil_maps": coil_maps, "guidance": guidance, "start_noise": start_noise}
+    if prior.any_picture and shape is not None:
+        given["shape"] = *convert("shape", shape, tuple[int, ...])[:2], stack.shape[3]
     options = own_shape(stack, prior) | {k: v for k, v in given.items() if v is not None} | settings
     groups = alike_scans(stack) if kspace else [({}, np.arange(len(stack)))]
     plans = [
@@ -73,7 +76,10 @@ def run(
         "k-space input needs a k-space measure, of its own shape and number of coils",
     )
 
-    pixels = plan.settings.particles * prod(plan.shape[:2]) * (stack.shape[3] if kspace else 1)
+    particles = plan.loop.sampler.particles
+    pixels = (
+        particles * prod(plan.shape[:2]) * (stack.shape[3] if kspace or prior.any_picture else 1)
+    )
     size = 1 if stop_at else batch_size_for(pixels, len(stack), batch_size)
     with Stopwatch() as watch:
         drivers = zip(map(Driver, plans), groups, strict=True)
@@ -104,8 +110,8 @@ def run(
         for which, batch, taken, seen in outcomes:
             steps += taken * len(set(which))
             for name, array in batch.items():
-                if name not in arrays:
-                    arrays[name] = np.empty((len(stack), *array.shape[1:]), array.dtype)
+                kept = arrays.get(name, np.empty((len(stack), *array.shape[1:]), array.dtype))
+                arrays[name] = kept.astype(np.result_type(kept, array), copy=False)
                 arrays[name][which] = array
             units.saw(seen)
     units.confirm()
@@ -114,15 +120,18 @@ def run(
         value_range=None if "magnitude" in arrays else units.span,
         history=history,
         settings=plan.described() | {"seed": np.asarray(seed).tolist(), "stop_at": stop_at},
-        network_calls=round(steps / len(stack) * plan.settings.particles),
+        network_calls=round(steps / len(stack) * particles),
         seconds=watch.seconds,
         compile_seconds=watch.compiling,
     )
+    result.warn_if_contradicted()
     return result[0] if single else result
 
 
 def own_shape(stack: np.ndarray, prior: Any) -> dict[str, Any]:
-    """Complex signals are never resized, so they give their `shape` option themselves."""
+    """The `shape` option of signals that are worked on at their own size."""
+    if prior.any_picture:
+        return {"shape": stack.shape[1:]}
     return {"shape": stack.shape[1:3]} if prior.is_complex else {}
 
 
@@ -146,12 +155,18 @@ def observe(
             require(batch.shape[1:3] == plan.shape[:2], "a complex image must have the given shape")
             batch = batch.astype(np.complex64)
         else:
-            batch = resize(batch.astype(np.float32), plan.shape[:2])
+            exact = np.result_type(batch, np.float32) if plan.prior.any_picture else np.float32
+            batch = resize(batch.astype(exact), plan.shape[:2])
         planes = plan.sensor.simulate(batch)
-    target = plan.sensor.target(batch, planes).astype(np.float32)
+    target = plan.sensor.target(batch, planes)
+    target = target if plan.prior.any_picture else target.astype(np.float32)
+    rngs = (np.random.default_rng([seed, NOISE_STREAM]) for seed in seeds)
+    if plan.poisson:
+        counts = np.isrealobj(planes) and 0 <= planes.min() <= planes.max() < 1e15
+        require(counts, "Poisson noise needs expected counts, which are real and not negative")
+        return target, np.stack([r.poisson(x) for r, x in zip(rngs, planes, strict=True)]) * 1.0
     if not plan.noise:
         return target, planes
-    rngs = (np.random.default_rng([seed, NOISE_STREAM]) for seed in seeds)
     draws = np.stack([rng.standard_normal((2, *planes.shape[1:])) for rng in rngs], 1)
     unit = (draws[0] + 1j * draws[1]) / np.sqrt(2) if np.iscomplexobj(planes) else draws[0]
     return target, planes + plan.noise * unit

@@ -40,7 +40,9 @@ def write_snapshot(
         else:
             options[name] = value
     particles = {k: v for k, v in state.chain._asdict().items() if k not in ("key", "step")}
-    arrays = {"order": standing.order, "memory": state.memory} | prefixed("given", given)
+    arrays = {"order": standing.order, "memory": state.memory, "errors": state.errors}
+    arrays["deviations"] = standing.deviations
+    arrays |= prefixed("given", given)
     arrays |= prefixed("measured", state.measured._asdict()) | prefixed("particles", particles)
     if standing.held is not None:
         arrays["held"] = np.stack([standing.held.real, standing.held.imag])
@@ -89,31 +91,38 @@ def read_snapshot(
 def restored(plan: Plan, blank: Standing, arrays: Arrays, header: dict[str, Any]) -> Standing:
     """The saved standing, if it is one that this plan could have reached.
 
-    Version 1 has no memory, and leaves out what was still blank.
+    Version 1 has no memory and no errors, and leaves out what was still blank.
     """
-    chain, measured, order, memory = to_numpy(blank.state)
+    chain, measured, order, memory, errors = to_numpy(blank.state)
     steps, taken, units = int(header["tick"]), arrays["order"], _units(header["units"], plan)
     require(taken.shape[:-1] == (1,) and 0 <= steps < len(plan.due), DAMAGED)
     order, count = order.copy(), taken.shape[1]
     order[0, :count] = checked_indices(taken[0], plan.allowed, plan.budget)
     if "measured/maps" in arrays and arrays["measured/maps"].shape == measured.values.shape:
         measured = measured._replace(maps=measured.values)
+    deviations = arrays.get("deviations")
+    if deviations is not None:
+        _fitting(deviations, np.zeros((1, *plan.sensor.cells.shape), deviations.dtype))
+        measured = measured._replace(noise=measured.mask) if units else measured
     state = State(
         _filled(chain, section(arrays, "particles"))._replace(step=np.int32(steps)),
         _filled(measured, section(arrays, "measured")),
         order,
         _fitting(arrays.get("memory", memory), memory),
+        _fitting(arrays.get("errors", errors), errors),
     )
     held = arrays["held"][0] + 1j * arrays["held"][1] if "held" in arrays else None
     if held is not None:
         held = held if plan.prior.is_complex else held.real
         pairs = as_pairs(held) if plan.prior.is_complex else held
-        require(pairs[:, None].shape == measured.values.shape and np.isfinite(pairs).all(), DAMAGED)
+        require(
+            pairs[:, None].shape == measured.values.shape and not np.isinf(pairs).any(), DAMAGED
+        )
     needed = ["measured/values", "measured/mask", "measured/noise"]
     needed += ["particles/noisy", "particles/estimate"] * (steps > 0)
     require(all(name in arrays for name in needed), DAMAGED)
     require(units is not None or held is not None or not count, DAMAGED)
-    return Standing(to_device(state), blank.seeds, steps, count, units, held)
+    return Standing(to_device(state), blank.seeds, steps, count, units, held, deviations)
 
 
 def _filled(blank: Parts, saved: Arrays) -> Parts:
@@ -131,7 +140,13 @@ def _fitting(saved: np.ndarray, blank: np.ndarray) -> np.ndarray:
 def _described(units: Units) -> list[Any]:
     scale = complex(np.ravel(units.scale)[0])
     paired = isinstance(units, ComplexUnits)
-    return [units.offset, scale.real, scale.imag, paired, getattr(units, "gain", 1.0)]
+    return [
+        float(np.ravel(units.offset)[0]),
+        scale.real,
+        scale.imag,
+        paired,
+        getattr(units, "gain", 1.0),
+    ]
 
 
 def _units(described: list[Any] | None, plan: Plan) -> Units | None:
@@ -143,4 +158,4 @@ def _units(described: list[Any] | None, plan: Plan) -> Units | None:
     require(sound, "the saved units are damaged")
     if paired:
         return ComplexUnits(0.0, np.full((1, 1, 1, 1), complex(real, imaginary)), float(gain))
-    return Units(float(offset), float(real))
+    return Units(np.float64(offset), np.float64(real))

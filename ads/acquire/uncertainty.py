@@ -13,19 +13,19 @@ TYPICAL_FACTOR = 3.0
 
 
 def error_bar(
-    plan: Plan, samples: np.ndarray, within: np.ndarray | None, order: np.ndarray
+    plan: Plan, samples: np.ndarray, within: np.ndarray | None, exact: np.ndarray, taken: int
 ) -> np.ndarray:
     """The (B, H, W, C) std of (B, P, H, W, C) samples, each with any variance `within` it.
 
     Sharpened particles agree more than they should, by a factor that is measured when a prior is
-    trained. Others get their plain deviation.
+    trained. Others get their plain deviation. The (B, H, W, 1) `exact` entries have no noise.
     """
+    if within is not None and not plan.settings.diffuses:
+        return np.sqrt(within[:, 0])
     between = samples.var(1)
     if not plan.settings.sharpened:
         return np.sqrt(between)
-    open_ = np.ones((*between.shape[:3], 1), np.float32)
-    if plan.sensor.direct and not plan.noise:
-        open_[plan.mask(order)] = 0
+    open_ = 1 - exact if plan.sensor.direct else np.ones_like(between[..., :1])
 
     def pooled(planes: np.ndarray) -> np.ndarray:
         return ndimage.gaussian_filter(planes, POOLING_PIXELS, axes=(1, 2))
@@ -33,7 +33,7 @@ def error_bar(
     variance = (between + pooled(between * open_) / np.maximum(pooled(open_), 1e-6)) / 2
     if within is not None:
         variance += WITHIN_WEIGHT * within.mean(1)
-    return open_ * np.sqrt(variance) * _factor(plan, order.shape[1] / plan.sensor.cells.count)
+    return open_ * np.sqrt(variance) * _factor(plan, taken / plan.sensor.cells.count)
 
 
 def foreground(truth: np.ndarray) -> np.ndarray:

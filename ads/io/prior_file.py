@@ -9,10 +9,11 @@ import numpy as np
 from ads import limits
 from ads.errors import reading, require
 from ads.io.archive import prefixed, read_archive, section, write_archive
-from ads.networks import build_network
+from ads.networks import PictureUNet, build_network
 from ads.priors.base import Prior
 from ads.priors.mixture import MixturePrior
 from ads.priors.network import NetworkPrior
+from ads.priors.picture import PicturePrior
 from ads.priors.statistics import Statistics
 
 FLOAT_MOST = float(np.finfo(np.float32).max)
@@ -28,6 +29,7 @@ def read_prior(path: Path) -> Prior:
 
 def packed(prior: Prior) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays and header that rebuild `prior` exactly."""
+    prior = prior.for_channels(1)
     settings, weights = prior.contents()
     weights = {name: _halved_if_exact(array) for name, array in weights.items()}
     arrays = prefixed("weights", weights) | prefixed("statistics", asdict(prior.statistics))
@@ -90,4 +92,6 @@ def unpacked(arrays: dict[str, np.ndarray], header: dict[str, Any], path: str | 
             return MixturePrior.from_arrays(weights, statistics=statistics, **header)
         network = build_network(**settings)
         network.assign(weights)
+        if isinstance(network, PictureUNet):
+            return PicturePrior(network=network, statistics=statistics, **header)
         return NetworkPrior(network=network, statistics=statistics, **header)

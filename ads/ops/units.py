@@ -16,7 +16,7 @@ CONVENTIONS: list[Range] = [(0.0, 1.0), (-1.0, 1.0), (0.0, 255.0)]
 class Units:
     """data = offset + scale * signal."""
 
-    offset: float
+    offset: Any
     scale: Any
 
     @staticmethod
@@ -24,11 +24,25 @@ class Units:
         low, high = checked_range(value_range)
         return ComplexUnits(0.0, high) if is_complex else Units((high + low) / 2, (high - low) / 2)
 
+    @staticmethod
+    def of_measured(values: np.ndarray, mask: np.ndarray) -> "Units":
+        """For each input: what centres its (H, W, K) values under the mask, and about fills 1."""
+        seen = [
+            v[m].astype(np.float64) if m.any() else [0] for v, m in zip(values, mask, strict=True)
+        ]
+        centre, spread = (
+            np.reshape([f(v) for v in seen], (-1, 1, 1, 1)) for f in (np.mean, np.std)
+        )
+        size = np.where(centre != 0, np.abs(centre), 1)  # for values that are all alike
+        return Units(centre, np.where(spread > 1e-12 * np.abs(centre), 2 * spread, size))
+
     def to_prior(self, data: np.ndarray) -> np.ndarray:
         return ((data - self.offset) / self.scale).astype(np.float32)
 
     def to_data(self, signal: np.ndarray) -> np.ndarray:
-        return (self.offset + self.scale * signal).astype(np.float32)
+        # Beside a large offset, single precision would lose the signal.
+        kind = np.float64 if np.max(np.abs(self.offset) / self.scale) > 1e3 else np.float32
+        return np.asarray(self.offset, kind) + np.asarray(self.scale, kind) * signal.astype(kind)
 
     def deviation(self, noise: Any) -> Any:
         """What noise of this deviation in the data is in each of a prior's channels."""

@@ -8,6 +8,7 @@ from keras import ops
 
 from ads.ops.backend import Tensor
 from ads.ops.structure import Traced
+from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
 from ads.sampling.model import Model
 from ads.sampling.sampler import Chain
@@ -71,7 +72,7 @@ class Policy(Traced):
     # Whether each answer teaches the policy: it then picks one at a time, and is never rehearsed.
     learns = False
     # Which of the settings for policies it has a use for.
-    reads: tuple[str, ...] = ("smoothing", "damping")
+    reads: tuple[str, ...] = ("smoothing", "damping", "gaps", "opening")
 
     def scores(self, belief: Belief) -> Tensor:
         """(B, candidates), where higher is better; or those and the next `memory`."""
@@ -91,10 +92,14 @@ class Design:
     """What a fixed policy may know: `count` of the `free` (candidates,) cells are to be chosen."""
 
     sensor: Sensor
-    statistics: Statistics
+    prior: Prior
     free: np.ndarray
     count: int
     rng: np.random.Generator
+
+    @property
+    def statistics(self) -> Statistics:
+        return self.prior.statistics.resized(self.sensor.signal_shape(self.prior))
 
 
 class FixedPolicy(Policy):

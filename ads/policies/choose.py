@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from ads.ops.backend import Tensor, reshape
-from ads.ops.filters import blurred, local_maxima
+from ads.ops.filters import blurred, local_maxima, peaks_of_gaps
 from ads.sensing import Cells
 
 NO_PICK = -1
@@ -18,15 +18,24 @@ MOST_PASSES = 12
 
 @dataclass(frozen=True)
 class Picker:
-    """Makes up to `most` picks a round. `smoothing` and `damping` are Gaussian widths in pixels."""
+    """Makes up to `most` picks a round. `smoothing` and `damping` are Gaussian widths in pixels.
+
+    With `gaps`, picks keep as far from each other as they are from what is measured.
+    """
 
     cells: Cells
     most: int
     smoothing: float = 0.0
     damping: float = 0.0
+    gaps: bool = False
 
-    def smoothed(self, scores: Tensor, free: Tensor) -> Tensor:
-        """A measurement also informs its neighbours, so doubt counts for more among doubt."""
+    def smoothed(self, scores: Tensor, free: Tensor, reach: Tensor = None) -> Tensor:
+        """A measurement also informs its neighbours, so doubt counts for more among doubt.
+
+        A prior that knows each pixel's `reach` needs no guess at it.
+        """
+        if self.smoothing and reach is not None and tuple(reach.shape[1:]) == self.cells.shape:
+            return lifted(scores, free) * self.cells.mean(reach)
         if not self.smoothing:
             return scores
         own = self._planes(ops.relu(lifted(_finite(scores), free)))
@@ -42,7 +51,11 @@ class Picker:
         sound = ops.all(ops.logical_or(ops.isfinite(scores), ops.logical_not(free)), 1)
         wanted = ops.arange(self.most, dtype="int32") < ops.where(sound, count, 0)[:, None]
         scores = _finite(scores)
-        if self.most > 1 and self.damping >= 0.1:
+        if self.most > 1 and self.gaps:
+            scores = ops.where(free, lifted(scores, free), -np.inf)
+            peaks = peaks_of_gaps(self._planes(scores), self._planes(1 - ops.cast(free, "float32")))
+            ranked = best(scores * ops.where(reshape(peaks, scores.shape), 1, 1 - DEPTH), self.most)
+        elif self.most > 1 and self.damping >= 0.1:
             ranked = self._spaced(ops.where(free, lifted(scores, free), -np.inf))
         else:
             ranked = best(ops.where(free, scores, -np.inf), self.most)

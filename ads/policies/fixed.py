@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ads.errors import require
+from ads.ops.halton import halton_cells
 from ads.policies.base import Design, FixedPolicy
 from ads.sensing import Cells
 
@@ -44,6 +45,12 @@ def data_variance(design: Design) -> np.ndarray:
     """Draws without replacement, in proportion to the training variance (by Gumbel's trick)."""
     variance = design.sensor.data_variance(design.statistics).astype(np.float64)
     return np.log(variance + 1e-30) + design.rng.gumbel(size=len(variance))
+
+
+def halton(design: Design) -> np.ndarray:
+    priorities, grid = np.zeros(len(design.free)), design.sensor.cells.grid
+    priorities[halton_cells(design.free.reshape(grid), design.count, design.rng)] = 1
+    return priorities
 
 
 def low_to_high(design: Design) -> np.ndarray:

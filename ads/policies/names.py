@@ -27,6 +27,7 @@ POLICIES: dict[str, Policy] = {
         fixed.Ranked(fixed.random, "random"),
         fixed.Ranked(fixed.data_variance, "data-variance"),
         fixed.Ranked(fixed.equispaced, "equispaced"),
+        fixed.Ranked(fixed.halton, "halton"),
         fixed.Ranked(fixed.low_to_high, "low-to-high"),
         fixed.Ranked(fixed.fastmri, "fastmri"),
     )

@@ -36,6 +36,9 @@ class Prior:
     provenance: dict[str, Any] = field(default_factory=dict)
     name: str = "unnamed"
 
+    # Whether it takes pictures at their own size, with any channels, and in any units.
+    any_picture = False
+
     @property
     def shape(self) -> tuple[int, int, int]:
         height, width, channels = self.statistics.mean.shape
@@ -97,6 +100,14 @@ class Prior:
         `trust` is s^2 / (s^2 + sigma_y^2) at measured pixels and 0 elsewhere, (N, H, W, 1).
         """
         raise NotImplementedError
+
+    def complete(self, values: Tensor, mask: Tensor, noise: Tensor) -> tuple[Tensor, ...]:
+        """E[x | y], Var[x | y] and each pixel's reach, for a prior of `any_picture`."""
+        raise NotImplementedError
+
+    def for_channels(self, count: int) -> "Prior":
+        """This prior for signals of so many channels, if it takes any."""
+        return self
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The settings and weights that rebuild this prior from a file."""

@@ -53,7 +53,7 @@ def gaussian_move(
     model: Model, estimate: Tensor, measured: Measured, level: Tensor, iterations: int
 ) -> Tensor:
     """Condition on y with S s^2 / (S + s^2), the covariance that a Gaussian would leave."""
-    slack = measured.noise_variance + JITTER * level**2
+    measured, slack = _evened(measured, JITTER * level**2)
     left = level**2 / (1 + ops.divide(level**2, model.spectrum))
     return model.sensor.stationary_correction(
         estimate, measured, left, model.colours, slack, iterations
@@ -63,9 +63,9 @@ def gaussian_move(
 def moment_matching(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
     """Correct with s^2 times the denoiser's Jacobian (Rozet et al., 2024); exact for a Gaussian."""
     estimate, transpose = vjp(lambda u: model.denoise(u, tick.level), noisy)
-    slack = measured.noise_variance + JITTER * tick.level**2 / (1 + tick.level**2)
+    weighted, slack = _evened(measured, JITTER * tick.level**2 / (1 + tick.level**2))
     move = model.sensor.correction(
-        estimate, measured, lambda v: tick.level**2 * transpose(v), slack, model.iterations
+        estimate, weighted, lambda v: tick.level**2 * transpose(v), slack, model.iterations
     )
     return _corrected(model, noisy, estimate, move, measured, tick)
 
@@ -80,6 +80,16 @@ def ddrm(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particl
     wanted = ops.where(tick.next_level > sigma, above, below)
     stepped = stepped + adjoint(measured.mask * (wanted - forward(stepped)))
     return Particles(stepped, model.projected(estimate, measured))
+
+
+def _evened(measured: Measured, jitter: Tensor) -> tuple[Measured, Tensor]:
+    """One variance for each input, and a mask that weights each value by its own against that."""
+    variance = measured.noise_variance + jitter
+    if tuple(variance.shape[2:4]) == (1, 1):
+        return measured, variance
+    precision = measured.mask / variance
+    count, total = (ops.sum(x, (2, 3), keepdims=True) + 1e-9 for x in (measured.mask, precision))
+    return measured._replace(mask=precision * count / total), count / total
 
 
 def _corrected(

@@ -10,6 +10,7 @@ from keras import ops
 from ads.ops.backend import Tensor, reshape
 from ads.ops.structure import Traced
 from ads.priors.base import Prior
+from ads.priors.statistics import Statistics
 from ads.sampling.settings import Settings
 from ads.sensing import Measured, Sensor
 
@@ -19,11 +20,15 @@ HINT_NOISE = 0.5
 
 
 class Particles(NamedTuple):
-    """The next noisy signals, the estimates of the clean ones, and any variance around those."""
+    """The next noisy signals, the estimates of the clean ones, and any variance around those.
+
+    Any `reach` is (B, H, W): how many pixels' worth of error a measurement there would remove.
+    """
 
     noisy: Tensor
     estimate: Tensor
     variance: Tensor = None
+    reach: Tensor = None
 
 
 class Tick(NamedTuple):
@@ -58,7 +63,10 @@ class Model(Traced):
     @classmethod
     def of(cls, prior: Prior, sensor: Sensor, settings: Settings) -> "Model":
         own = prior.diffused.statistics
-        own = own.resized(sensor.signal_shape(prior)) if prior.diffused is prior else own
+        if not settings.diffuses:
+            own = Statistics.white((1, 1, 1))  # nothing reads them, and a picture may be huge
+        elif prior.diffused is prior:
+            own = own.resized(sensor.signal_shape(prior))
         return cls(
             prior,
             sensor,

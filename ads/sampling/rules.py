@@ -9,6 +9,7 @@ from ads.errors import lookup
 from ads.ops.backend import Tensor
 from ads.ops.fourier import stationary_filter
 from ads.sampling import backfitting, guidance, latent
+from ads.sampling.completion import completion
 from ads.sampling.model import Model, Particles, Tick
 from ads.sensing import Measured
 
@@ -53,6 +54,7 @@ RULES = {
     "ddrm": Rule(guidance.ddrm),
     "none": Rule(guidance.unguided),
     "backfitting": Rule(backfitting.backfitting, start=from_zero),
+    "completion": Rule(completion),
     "psld": Rule(latent.psld, ("weight", "weights", "squared", "glue"), latent=True),
     "langevin": Rule(latent.langevin, ("weight", "weights"), from_clean_draws, latent=True),
 }

@@ -31,6 +31,7 @@ class Chain(NamedTuple):
     noisy: Tensor
     estimate: Tensor
     variance: Tensor
+    reach: Tensor
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Sampler(Traced):
     particles: int
     paired: bool
     precision: str
+    diffuses: bool
     restarts: bool = False
     start_noise: Tensor = None
 
@@ -62,9 +64,10 @@ class Sampler(Traced):
             rule.start or STARTS[settings.schedule],
             step_table(settings),
             np.array(settings.steps, np.int32),
-            settings.particles,
+            settings.particles if settings.diffuses else 1,
             settings.paired,
             settings.precision or "float32",
+            settings.diffuses,
             **more,
         )
 
@@ -78,7 +81,8 @@ class Sampler(Traced):
         prior, step = self.model.prior, ops.zeros((), "int32")
         plane = self.model.sensor.signal_shape(prior)
         blank = ops.zeros((key.shape[0], self.particles, *plane, prior.shape[2]))
-        return Chain(key, step, self._started(key, step), blank, blank)
+        reach = ops.ones((key.shape[0], *((1, 1) if self.diffuses else plane)))
+        return Chain(key, step, self._started(key, step), blank, blank, reach)
 
     def step(self, chain: Chain, measured: Measured) -> Chain:
         noisy = dealt(chain.noisy)
@@ -91,8 +95,18 @@ class Sampler(Traced):
             moved.noisy.shape == noisy.shape and moved.estimate.shape == chain.estimate.shape,
             "a guidance rule must return the next particles and their estimates, each (B, P, ...)",
         )
-        variance = chain.variance if moved.variance is None else moved.variance
-        return Chain(chain.key, chain.step + 1, moved.noisy, moved.estimate, variance)
+        given = {name: part for name, part in moved._asdict().items() if part is not None}
+        return chain._replace(step=chain.step + 1, **given)
+
+    def errors(self, chain: Chain, measured: Measured, values: Tensor) -> Tensor:
+        """How far (B, 1, H, W, K) `values` are from the chain's predictions, in their deviations."""
+        model, level = self.model, ops.take(self.table[:, 0], (chain.step - 1) % self.steps)
+        predicted = model.sensor.predict(chain.estimate, measured.maps)
+        # Where the prior reports no variance around its estimates, the noise level bounds it.
+        reports = model.hints or not self.diffuses
+        within = ops.mean(chain.variance, 1, keepdims=True) if reports else level**2
+        stated = ops.var(predicted, 1, keepdims=True) + within + measured.noise_variance
+        return (values - ops.mean(predicted, 1, keepdims=True)) * ops.rsqrt(stated + 1e-30)
 
     def tick(self, chain: Chain) -> Tick:
         *numbers, temperature = ops.unstack(ops.take(self.table, chain.step % self.steps, 0))

@@ -40,7 +40,9 @@ class Settings:
     policy_sigma: float = 10.0
     damping: float | None = None
     smoothing: float | None = None
+    gaps: bool = False
     rounds: int | None = None
+    opening: float = 0.0
 
     def __post_init__(self) -> None:
         for name, most in (("steps", limits.STEPS), ("particles", limits.PARTICLES)):
@@ -57,7 +59,8 @@ class Settings:
                 values is None or (len(values) == self.steps and min(values) > 0),
                 f"{name} must be one number above 0 for each of the {self.steps} steps",
             )
-        require(0 <= self.eta <= 1, "eta must be from 0 to 1")
+        for name in ("eta", "opening"):
+            require(0 <= getattr(self, name) <= 1, f"{name} must be from 0 to 1")
         require(0 < self.temperature <= 2, "temperature must be above 0, and at most 2")
         require(
             len(self.window) == 2 and 0 <= self.window[0] <= self.window[1] <= 1,
@@ -75,6 +78,11 @@ class Settings:
         """As JSON can hold them."""
         values = {field.name: getattr(self, field.name) for field in fields(Settings)}
         return values | ({"guidance": "custom"} if callable(self.guidance) else {})
+
+    @property
+    def diffuses(self) -> bool:
+        """If not, each step is one pass, and `particles` are only drawn for the result."""
+        return self.guidance != "completion"
 
     @property
     def sharpened(self) -> bool:

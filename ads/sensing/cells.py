@@ -59,6 +59,10 @@ class Cells:
         np.put_along_axis(chosen, indices, True, axis=-1)
         return self.spread(chosen)
 
+    def corners(self, indices: np.ndarray) -> np.ndarray:
+        """(k, 2): the row and column of each cell's first entry."""
+        return np.stack(np.unravel_index(indices, self.grid), -1) * self.size
+
     def tiles(self, planes: Tensor) -> Tensor:
         """(..., H, W, K) to (..., count, D), with zeros past the edges."""
         library = _library(planes)

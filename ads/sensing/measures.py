@@ -41,6 +41,10 @@ def sensor_for(
         f"the prior {prior.name} works only at {prior.shape[0]}x{prior.shape[1]}",
     )
     if isinstance(measure, Sensor):
+        require(
+            measure.direct or not prior.any_picture,
+            f"{prior.name} measures pixels, rows, columns or boxes; train a prior for your sensor",
+        )
         require(not options, "coils are for the k-space measures; give your sensor its own")
         return _checked(measure, (*plane, prior.shape[2]), prior)
     sensor = make_sensor(measure, plane, **options)

@@ -24,8 +24,9 @@ class Measured(NamedTuple):
     """What is known of B inputs, in a prior's units. No shape changes as more is measured.
 
     values: (B, 1, H, W, K), zero where unmeasured. mask: (B, 1, H, W, 1). The second axis is for
-    particles. noise: (B, 1, 1, 1, 1), the deviation that the user stated. floor: likewise, any more
-    that the data itself shows. maps: what the sensor calibrated for each input, or else ones.
+    particles. noise: the deviation that the user stated, (B, 1, 1, 1, 1) or like the mask.
+    floor: (B, 1, 1, 1, 1), any more that the data itself shows.
+    maps: what the sensor calibrated for each input, or else ones.
     """
 
     values: Tensor
@@ -156,6 +157,8 @@ class Sensor(Traced):
 
         A complex signal has no range, so it gets the scale at which they have the usual energy.
         """
+        if prior.any_picture:
+            return Calibration(Units.of_measured(values, mask))
         if not prior.is_complex:
             return Calibration(Units.of_range(value_range))
         usual = self._power(prior.statistics.resized(self.signal_shape(prior)))

@@ -40,7 +40,7 @@ class Completing:
         self.network, self.side, self.steered = network, side, max(2 * batch // 3, 1)
         finished = np.ones((4, WAIT * self.steered, side, side), np.float32)
         self.waiting = keras.Variable(finished, dtype="float32", trainable=False)
-        order = halton_cells((2 * side, 2 * side), side**2)
+        order = halton_cells(np.ones((2 * side, 2 * side), bool), side**2)
         ranks = np.ones(4 * side**2, np.float32)
         ranks[order] = np.arange(len(order)) / len(ranks)
         self.halton = ranks.reshape(1, 2 * side, 2 * side)

@@ -10,10 +10,9 @@ from keras import ops
 from tqdm import tqdm
 
 from ads.acquire.driver import Driver
-from ads.acquire.idle import LEVELS
 from ads.acquire.inputs import InputRange, as_stack
 from ads.acquire.plan import Plan, make_plan, refuse_idle_in
-from ads.acquire.presets import Preset
+from ads.acquire.presets import LEVELS, Preset
 from ads.acquire.simulation import observe, own_shape, run
 from ads.errors import require
 from ads.io.atomic import check_new

@@ -62,3 +62,10 @@ def alike_scans(kspace: np.ndarray) -> list[tuple[dict[str, Any], np.ndarray]]:
         described = {"available": lines, "coils": kspace.shape[3]}
         groups.setdefault(lines.tobytes(), (described, []))[1].append(index)
     return [(described, np.array(members)) for described, members in groups.values()]
+
+
+def measure_of(mask: np.ndarray) -> str:
+    """The largest candidates that an (H, W) mask of k-space is made of."""
+    if (mask == mask[:1]).all():
+        return "kspace-lines"
+    return "kspace-rows" if (mask == mask[:, :1]).all() else "kspace-points"

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ads.acquire.acquisition import Acquisition, Request
+from ads.acquire.acquisition import Acquisition
+from ads.acquire.request import Request
+from ads.acquire.inputs import numeric
 from ads.acquire.plan import Plan
 from ads.acquire.presets import Preset
 from ads.acquire.result import Result
@@ -114,6 +116,7 @@ class Discovery:
         prior = as_prior(prior)
         require(convert("alpha", alpha, float) > 0, "alpha must be above 0")
         require(not prior.is_complex, f"{prior.name} is complex; a search needs a prior for images")
+        require(not prior.any_picture, f"{prior.name} cannot search; train a prior on such scenes")
         measure = f"boxes:{cell}"
         self.cells = Cells.named(measure, tuple(options.get("shape") or prior.shape[:2]))  # type: ignore[arg-type]
         self.allowed = ~self._touched(off_limits)
@@ -157,6 +160,9 @@ class Discovery:
             float,
         )
         require(0 <= fraction <= 1, f"the fraction is {fraction:g}; it must be from 0 to 1")
+        require(
+            not np.isnan(numeric(pixels, "the pixels")).any(), "the pixels hold NaN; look again"
+        )
         self._scan.tell(pixels)
         seen = self.cells.tiles(self._scan.measured.values[0, 0])[self._scan.order[-1]]
         self._searcher.reward.remember(seen, fraction)

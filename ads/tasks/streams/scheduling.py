@@ -41,7 +41,7 @@ class Scheduler:
         policy, budget = plan.policy, plan.budget
         if last is None or isinstance(policy, FixedPolicy):
             rng = np.random.default_rng([self.seed, self.frames])
-            design = Design(plan.sensor, plan.statistics, free, budget, rng)
+            design = Design(plan.sensor, plan.prior, free, budget, rng)
             rank = policy.priorities if isinstance(policy, FixedPolicy) else equispaced
             if last is None and len(plan.initial):
                 return designed(rank, design, plan.initial)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ads import limits
-from ads.acquire.acquisition import Request, told_planes
+from ads.acquire.request import Request, told_planes
 from ads.acquire.driver import first_measured
 from ads.acquire.idle import refuse_idle
 from ads.acquire.plan import make_plan
@@ -17,7 +17,7 @@ from ads.acquire.result import Result
 from ads.acquire.uncertainty import error_bar
 from ads.errors import InputError, require
 from ads.fields import convert
-from ads.io.loading import PriorLike
+from ads.io.loading import PriorLike, as_prior
 from ads.loop import State
 from ads.ops.backend import to_device, to_numpy
 from ads.ops.program import Stopwatch, compiled
@@ -58,6 +58,8 @@ class Stream:
         value_range: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
+        prior = as_prior(prior)
+        require(not prior.any_picture, f"{prior.name} cannot stream; train a prior on such frames")
         plan = make_plan(prior, measure, budget, policy, preset, noise, fast=FAST, **options)
         self.plan, prior = plan, plan.prior
         refuse_idle(preset, options, plan.settings, plan.policy)
@@ -65,6 +67,7 @@ class Stream:
             plan.sensor.direct and prior.diffused is prior,
             "a stream measures pixels, rows, columns or boxes, under a prior of pixels",
         )
+        require(not plan.poisson, "a stream's values have one noise; give it as a number")
         require(not plan.policy.fresh_samples, f"the policy {plan.policy.name} cannot stream")
         warm_steps = convert("warm_steps", warm_steps, int)
         require(1 <= warm_steps <= limits.STEPS, "warm_steps must be 1 or more")
@@ -106,7 +109,7 @@ class Stream:
         if self._pending is None:
             with self._watch:
                 self._pending = np.sort(self._scheduler.choose(self._last))
-        return Request(self._pending.copy(), self.plan.mask(self._pending))
+        return Request.of(self.plan, self._pending, self.frames)
 
     def tell(self, values: Any) -> Result:
         """Report `frame[request.mask]`. A failed call changes nothing."""
@@ -114,6 +117,7 @@ class Stream:
             raise InputError("tell() came out of turn; call ask() first")
         picks, plan = self._pending, self.plan
         planes, span = told_planes(values, picks, plan, self.value_range)
+        require(not np.isnan(planes).any(), "tell() got NaN; if the frame was dropped, call skip()")
         with self._watch:
             measured = first_measured(plan, planes, plan.mask(picks[None]), span)[1]
             calls = self._advance(picks, to_device(measured))
@@ -152,7 +156,10 @@ class Stream:
             change, self._memory = self.transition.step(mean, mean - before, memory)
             self._change = change[:, None]
         self._scheduler.passed(picks)
-        self._last, self._pending = State(chain, measured, picks[None].astype("i"), None), None
+        self._last, self._pending = (
+            State(chain, measured, picks[None].astype("i"), None, None),
+            None,
+        )
         self._usual_miss, self.cuts = usual, self.cuts + cut
         return int(sampler.sampler.steps) * self.plan.settings.particles
 
@@ -172,7 +179,7 @@ class Stream:
         samples, within = plan.statistics.mean[None], plan.statistics.variance[None]
         mask, units = np.zeros(plan.shape[:2], bool), Units.of_range(span)
         if self._last:
-            samples, within = (to_numpy(a)[0] for a in self._last.chain[3:])
+            samples, within = (to_numpy(a)[0] for a in self._last.chain[3:5])
         if self._last and calls:
             order = self._last.order[0].astype(np.int64)
             mask = plan.mask(order)
@@ -184,7 +191,8 @@ class Stream:
             typical = variance[~mask].sum() / max((~mask).sum() * variance.shape[-1], 1)
             variance *= self._usual_miss**2 / 2 / (typical + 1e-12)
         elif calls:
-            variance = error_bar(self.plan, samples[None], within[None], order[None])[0] ** 2
+            exact = np.float32(not plan.noise) * mask[None, ..., None]
+            variance = error_bar(plan, samples[None], within[None], exact, plan.budget)[0] ** 2
         variance[mask] *= self.plan.noise > 0
         return Result(
             mean=units.to_data(samples.mean(0)),
