@@ -92,6 +92,22 @@ def test_inputs_and_the_users_files_are_never_replaced(cli, runs):
     assert before == {name: Path("out", name).read_bytes() for name in listing()}
 
 
+def test_a_result_npz_with_no_summary_is_the_users_unless_a_stream_left_it(cli, digits):
+    Path("out").mkdir()
+    np.savez("out/result.npz", mine=digits)
+    status, message = cli("run", "in.npy", *QUICK, "--out", "out", "--overwrite")
+    assert status == 2 and "in the way" in message
+    np.testing.assert_array_equal(next(read_sources(["out"])).data, digits)
+    assert cli("stream", "in.npy", *QUICK, "--out", "clip")[0] == 0
+    Path("clip/summary.json").unlink()
+    assert cli("run", "in.npy", *QUICK, "--out", "clip", "--overwrite")[0] == 0
+
+
+def test_training_never_replaces_a_file_of_its_folder(cli):
+    status, message = cli("train", ".", "--out", "in.npy", "--overwrite")
+    assert status == 2 and "is an input" in message
+
+
 @pytest.mark.parametrize(
     ("told", "files"),
     [
@@ -245,3 +261,16 @@ def test_its_own_plots_and_results_are_no_data(cli, digits):
     Image.new("RGB", (90, 40)).save("data/p.safetensors.png")
     for inputs in (["data"], sorted(Path("data").glob("*.png"))):
         assert [source.path.name for source in read_sources(inputs)] == ["0.png", "1.png"]
+
+
+@pytest.mark.parametrize("held", [1, 4])
+def test_a_comparison_takes_the_held_out_pictures_or_says_so(cli, digits, held):
+    Path("photos").mkdir()
+    for i, digit in enumerate(digits):
+        Image.fromarray(digit).resize((8, 8)).save(f"photos/{i}.png")
+    prior, quick = "photos/p.safetensors", ("--set", "calibrate=0", "--set", f"validation={held}")
+    assert cli("train", "photos", "--out", prior, "--network", "mixture", *quick)[0] == 0
+    words = "--prior", prior, "--budgets", 2, "--steps", 2, "--no-plots", "--out", "out"
+    status, message = cli("compare", "photos", *words)
+    assert status == 0 and ("training data" in message) == (held == 1)
+    assert held == 1 or summary()["inputs"] == [f"{i}.png" for i in range(6, 10)]

@@ -9,7 +9,7 @@ from ads.errors import require
 from ads.io.atomic import check_new, locked
 from ads.io.folder import claimed_folder
 from ads.io.pieces import digest
-from ads.io.read import named_file
+from ads.io.read import ending, named_file
 
 # The options that name files to read.
 READ = (
@@ -32,7 +32,9 @@ def claimed(arguments: Namespace) -> Iterator[None]:
     elif "writes_file" in arguments:
         out = arguments.out = Path(arguments.out).expanduser()
         require(not out.is_dir(), f"{out} is a folder; give --out a file")
-        is_input = out.resolve() in map(Path.resolve, _inputs(arguments))
+        read = {path.resolve() for path in _inputs(arguments)}
+        in_folder = out.exists() and ending(out) and not read.isdisjoint(out.resolve().parents)
+        is_input = in_folder or out.resolve() in read
         require(not is_input, f"{out} is an input, and would be replaced; give another --out")
         with locked(out, out):
             check_new(out, arguments.overwrite)

@@ -1,6 +1,7 @@
 """Telling the files that ads wrote from the user's own."""
 
 import json
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,11 +53,17 @@ def is_plot(path: Path) -> bool:
     return path.name.endswith(".safetensors.png")
 
 
+def _is_stream(arrays: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(arrays) as archive:
+        return {"mean.npy", "order.npy", "psnr.npy"} <= set(archive.namelist())
+    return False
+
+
 def _unlisted(folder: Path, summary: dict[str, Any]) -> list[str]:
     """Summaries of releases up to 0.3.0 list no files, but show which command wrote them."""
     if not summary:
         # An interrupted stream left its arrays alone, and several volumes a subfolder each.
-        names = [ARRAYS]
+        names = [ARRAYS] * _is_stream(folder / ARRAYS)
         for volume in (folder / "reconstructions").glob("*.h5"):
             own = stored(folder / volume.stem / SUMMARY, "result")
             if "simulated_kspace" in own:
