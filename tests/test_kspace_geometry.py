@@ -6,8 +6,12 @@ import h5py
 import numpy as np
 import pytest
 
-from ads.io.centring import with_echoes
+from ads import InputWarning
+from ads.io.axes import Axes
+from ads.io.centring import warn_if_off_centre, with_echoes
+from ads.io.report import Report
 from ads.io.source import Source
+from ads.io.stacks import images_of
 from ads.io.volumes import as_slices
 from ads.ops.fourier import to_kspace
 from tests.commands import MRI, priors_loaded_once, summary  # noqa: F401
@@ -78,3 +82,18 @@ def test_kspace_is_not_taken_for_an_image(cli, head):
     np.testing.assert_allclose(
         np.load("out/result.npz")["target"][1, ..., 0], np.abs(head), atol=0.01
     )
+
+
+def test_commands_that_take_only_images_name_what_looks_like_kspace(head):
+    report = Report()
+    for name, plane in (("image.npy", head), ("k.npy", to_kspace(head))):
+        images_of(Source(Path(name), np.stack([plane, plane])), Axes(), 1, report)
+    assert report.notes == ["k.npy looks like k-space, but is taken for images"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_kspace_that_is_taken_as_it_comes_warns_of_its_centre(head):
+    kspace = to_kspace(head)[None, None]
+    warn_if_off_centre(kspace)
+    with pytest.warns(InputWarning, match=r"4 columns off; np.roll\(kspace, -4, -1\)"):
+        warn_if_off_centre(np.roll(kspace, 4, -1))

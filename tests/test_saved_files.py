@@ -181,10 +181,17 @@ def test_a_nan_background_in_nifti_is_zero(tmp_path, digits):
         " 1.5  -2  3 8\n 4  50  6 7\n",
     ],
 )
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_tables_however_they_are_saved(tmp_path, text, encoding):
-    (tmp_path / "a.csv").write_bytes(text.lstrip("\ufeff" * (encoding != "utf-8")).encode(encoding))
+def test_tables_however_they_are_saved(tmp_path, text):
+    (tmp_path / "a.csv").write_bytes(text.encode())
     assert read_source(tmp_path / "a.csv").data.tolist() == [[1.5, -2, 3, 8], [4, 50, 6, 7]]
+    (tmp_path / "a.csv").write_bytes(text.encode("utf-16"))
+    with pytest.raises(InputError, match="UTF-8"):
+        read_source(tmp_path / "a.csv")
+
+
+def test_times_under_a_header_in_a_comment_are_no_signal(tmp_path):
+    (tmp_path / "a.csv").write_bytes("# t,\xb5V\n0,7\n.5,3\n1,9\n1.5,2\n".encode("latin-1"))
+    assert read_source(tmp_path / "a.csv").data.tolist() == [[7], [3], [9], [2]]
 
 
 @pytest.mark.parametrize(
@@ -245,6 +252,15 @@ def test_floats_that_fill_a_sliver_of_their_range_are_refused(cli, digits):
         status, message = cli(command, "small.npy", *QUICK)
         assert status == 2 and "--range" in message
         assert cli(command, "small.npy", *QUICK, "--range", 0, 0.01)[0] == 0
+
+
+def test_files_in_other_units_are_named(cli, digits):
+    np.save("a.npy", digits[0] / 255), np.save("b.npy", digits[1] / 255)
+    np.save("bright.npy", digits[2] * 1.0), np.save("bytes.npy", digits[3])
+    assert cli("run", "a.npy", "b.npy", *QUICK) == (0, "")
+    assert "in bright.npy), but all" in cli("run", "a.npy", "bright.npy", *QUICK)[1]
+    status, message = cli("run", "a.npy", "bytes.npy", *QUICK)
+    assert status == 2 and "float64 in a.npy, uint8 in bytes.npy" in message
 
 
 def test_a_stream_takes_the_range_that_a_run_would(mnist, digits):

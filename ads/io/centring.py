@@ -1,11 +1,12 @@
 """Checking where k-space has its centre, and its image the object, against the data itself."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from ads.errors import require
+from ads.errors import InputWarning
 from ads.io.source import Source
 from ads.ops.fourier import to_image, to_kspace
 
@@ -62,13 +63,20 @@ def with_echoes(volume: Source) -> Source:
     return replace(volume, echo_offsets=offsets, notes=notes)
 
 
-def check_is_image(volume: Source) -> None:
-    """Complex data that nobody called k-space, and that is as peaked as only k-space is."""
-    plane = volume.data[len(volume.data) // 2]
-    require(
-        _peak_share(plane) < max(CONCENTRATED, 2 * _peak_share(to_kspace(plane))),
-        f"{volume.path} looks like k-space; give --kspace, or --no-kspace if it is an image",
-    )
+def warn_if_off_centre(kspace: np.ndarray) -> None:
+    """For (slices, coils, H, W) k-space that is taken as it comes."""
+    for axis, name in zip((2, 3), AXES, strict=True):
+        if echo := _echo(_profile(kspace, axis)):
+            remedy = f"np.roll(kspace, {-echo}, {axis - 4}) centres it"
+            message = f"the centre of k-space is {abs(echo)} {name} off; {remedy}"
+            warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def looks_like_kspace(data: np.ndarray) -> bool:
+    """Whether complex (slices, coils, H, W) data is as peaked as only k-space is."""
+    plane = data[len(data) // 2]
+    share = _peak_share(plane)
+    return plane.shape[1] > 1 and share >= max(CONCENTRATED, 2 * _peak_share(to_kspace(plane)))
 
 
 def _profile(data: Iterable[np.ndarray], axis: int) -> np.ndarray:

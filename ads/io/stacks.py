@@ -4,11 +4,14 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable
 from math import prod
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ads.errors import naming, require
 from ads.io.axes import Axes
+from ads.io.centring import looks_like_kspace
 from ads.io.report import NOTHING_LEFT, Report, printable
 from ads.io.source import Source
 from ads.io.video import as_grey
@@ -16,6 +19,8 @@ from ads.ops.image import resize
 from ads.ops.units import extremes
 
 MOST_HELD = 2**30
+# Files of floats whose peaks differ by more than this factor are likely in different units.
+MOST_APART = 50
 
 
 class Shelf:
@@ -58,6 +63,10 @@ def stack_sources(
     """
     parts: list[np.ndarray] = []
     names: list[str] = []
+    # A file of each number of channels, of each type, and of each peak among those of floats.
+    depths: dict[int, Path] = {}
+    kinds: dict[str, Path] = {}
+    peaks: dict[float, Path] = {}
     held, shape, shelf, axes, report = 0, None, None, axes or Axes(), report or Report()
     for source in sources:
         part = None
@@ -66,6 +75,10 @@ def stack_sources(
         if part is None:
             continue
         parts.append(part)
+        depths.setdefault(part.shape[3], source.path)
+        kinds.setdefault(part.dtype.name, source.path)
+        if source.among_many and part.dtype.kind == "f" and part.any():
+            peaks.setdefault(max(map(abs, extremes(part))), source.path)
         held, shape = held + part.nbytes, shape or size(part.shape[1:3])
         if held > MOST_HELD and len(parts) > 1:
             # From here on, images are kept at their working size, and on the disk.
@@ -75,14 +88,18 @@ def stack_sources(
     require(parts, NOTHING_LEFT)
     if len(parts) == 1:
         return parts[0], names
-    depths = {part.shape[3] for part in parts}
-    require(len(depths) == 1 or depths == {1, 3}, "the inputs differ in their number of channels")
-    kinds = {part.dtype.name for part in parts}
-    widen = kinds == {"uint8", "uint16"}
+    require(
+        len(depths) == 1 or set(depths) == {1, 3},
+        f"the inputs differ in their number of channels ({_examples(depths)}); give each apart",
+    )
+    widen = set(kinds) == {"uint8", "uint16"}
     require(
         len(kinds) == 1 or widen or all(part.dtype.kind == "f" for part in parts),
-        f"the inputs mix the types {sorted(kinds)}, so their ranges differ; run them apart",
+        f"the inputs mix types ({_examples(kinds)}), so their ranges differ; give each apart",
     )
+    if peaks and max(peaks) > MOST_APART * min(peaks):
+        ends = _examples({f"{peak:.3g}": peaks[peak] for peak in (min(peaks), max(peaks))})
+        report.note(f"the inputs' peaks are far apart ({ends}), but all are taken in one range")
     assert shape is not None
     shape = shape if len({part.shape[1:3] for part in parts}) > 1 else parts[0].shape[1:3]
     layout = (len(names), *shape, max(depths)), np.result_type(*kinds)
@@ -91,6 +108,10 @@ def stack_sources(
         part = part * np.uint16(257) if widen and part.dtype == np.uint8 else part
         stack[start : start + len(part)], start = resized(part, shape), start + len(part)
     return stack, names
+
+
+def _examples(files: dict[Any, Path]) -> str:
+    return ", ".join(f"{what} in {path}" for what, path in files.items())
 
 
 def images_of(source: Source, axes: Axes, channels: int | None, report: Report) -> np.ndarray:
@@ -102,6 +123,8 @@ def images_of(source: Source, axes: Axes, channels: int | None, report: Report) 
     images = axes.arranged(source).data
     if source.among_many:
         extremes(images)  # refuses NaN while the file can still be named
+    if images.dtype.kind == "c" and looks_like_kspace(np.moveaxis(images, -1, 1)):
+        report.note(f"{source.path} looks like k-space, but is taken for images")
     if source.axes and channels != 3 == images.shape[3] and (images == images[..., :1]).all():
         return images[..., :1]
     if channels == 1 and source.is_colour and (grey := as_grey(images)) is not images:

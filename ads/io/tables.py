@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from itertools import dropwhile
 from pathlib import Path
 
@@ -21,26 +20,25 @@ SHORTEST_INDEX = 4
 def read_table(path: Path, key: str | None) -> Source:
     """The numbers, without titles, headers, labels, or a column of row numbers or times."""
     limits.check_table_size(path, path.stat().st_size)
-    raw = path.read_bytes()
-    text = raw.decode(json.detect_encoding(raw), "replace")
+    text = path.read_text("utf-8-sig", "replace")
     last = text.strip().rpartition("\n")[2]
     delimiter = next((mark for mark in DELIMITERS if mark in last), ",")
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows = [(reader.line_num, cells) for cells in map(_trimmed, reader) if cells]
     rows = [(line, cells) for line, cells in rows if not cells[0].startswith("#")]
     body = list(dropwhile(lambda row: _is_text(row[1]), rows))
-    require(body, f"{path} holds no numbers")
+    require(body, f"{path} holds no numbers; save them as UTF-8 text")
     notes = []
     if body[1:] and _is_ruler(body[0][1]) and not _is_ruler(body[1][1]):
         body = body[1:]
         notes.append(f"{path}: its first row only numbers the columns, and was left out")
-    headed = len(body) < len(rows)
+    headed = body[0][0] > 1
     width = len(body[0][1])
     labels = 0
     while all(len(cells) > labels and _number(cells[labels]) is None for _, cells in body):
         labels += 1
     data = np.array([_numbers(path, line, cells, width, labels) for line, cells in body])
-    unnamed = headed and not rows[len(rows) - len(body) - 1][1][0] and not labels
+    unnamed = len(body) < len(rows) and not rows[len(rows) - len(body) - 1][1][0] and not labels
     if data.shape[1] > 1 and (unnamed or _counts(data[:, 0]) or (headed and _even(data[:, 0]))):
         data = data[:, 1:]
         notes.append(f"{path}: its first column only numbers or times the rows, and was left out")

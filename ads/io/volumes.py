@@ -9,7 +9,7 @@ from ads import limits
 from ads.errors import InputError, naming, require
 from ads.io.atomic import atomic
 from ads.io.axes import Axes, frames_unclear, is_matlab
-from ads.io.centring import centred, check_is_image
+from ads.io.centring import centred, looks_like_kspace
 from ads.io.medical import nifti_slices
 from ads.io.source import Source, check_axis, stacked_last
 from ads.io.video import as_grey
@@ -34,7 +34,9 @@ def as_slices(
         f"{path} holds k-space; drop --no-kspace",
     )
     kspace = source.kspace if kspace is None else kspace
-    require(not kspace or data.dtype.kind == "c", f"{path} is real, and k-space is complex")
+    require(
+        not kspace or data.dtype.kind == "c", f"{path} is real; save k-space as complex numbers"
+    )
     Axes(slice_axis).check_named(source)
     unnamed = axes is None and coil_axis is slice_axis is None
     if unnamed and source.kspace and path.suffix.lower() == ".h5" and data.ndim in (3, 4):
@@ -56,8 +58,10 @@ def as_slices(
         limits.check_signal_shape((*data.shape[2:], data.shape[1]))
         extremes(data)  # refuses NaN
     volume = replace(source, data=data, axes="nkhw", kspace=bool(kspace), notes=notes)
-    if kspace is None and data.dtype.kind == "c":
-        check_is_image(volume)
+    require(
+        not (kspace is None and data.dtype.kind == "c" and looks_like_kspace(data)),
+        f"{path} looks like k-space; give --kspace, or --no-kspace if it is an image",
+    )
     volume = centred(volume) if kspace else volume
     if source.field_of_view and source.field_of_view[0] < data.shape[2]:
         data = np.stack([cropped_readout(plane, source.field_of_view[0]) for plane in volume.data])
