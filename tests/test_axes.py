@@ -45,6 +45,7 @@ GREY, COLOUR, LINE, TRAINING = (32, 32, 1), (64, 64, 3), (1, 50, 1), None
         ("a.npy", (9, 28, 28, 6), TRAINING, {}, "--channel-axis"),
         ("a.npy", (9, 28, 28, 6), TRAINING, {"channels": -1}, (9, 28, 28, 6)),
         ("a.npy", (9, 28, 28, 6), (8, 8, 6), {}, (9, 28, 28, 6)),
+        ("a.npy", (28, 28, 6), TRAINING, {}, "--slice-axis.*--channel-axis"),
         ("a.npy", (90, 50), TRAINING, {}, (90, 1, 50, 1)),
         ("a.npy", (90, 50, 2), TRAINING, {"channels": 2}, (90, 1, 50, 2)),
         ("a.mat", (50, 90), TRAINING, {}, "--slice-axis"),
@@ -161,6 +162,17 @@ def test_training_gets_the_stack_that_was_named(cli, rng, monkeypatch):
     words = "--slice-axis", 3, "--channel-axis", 2, "--out", "p.safetensors", "--no-plots"
     assert cli("train", "a.mat", *words)[0] == 0
     np.testing.assert_array_equal(given, [stack])
+
+
+def test_six_channels_are_trained_and_run(cli, rng):
+    np.save("six.npy", stack := rng.integers(256, size=(8, 8, 8, 6), dtype="u1"))
+    quick = "--network", "mixture", "--set", "calibrate=0", "--no-plots"
+    assert cli("train", "six.npy", "--channel-axis", 3, "--out", "p.safetensors", *quick)[0] == 0
+    words = "six.npy", "--prior", "p.safetensors", "--budget", 4, "--steps", 2
+    assert cli("run", *words, "--no-plots", "--out", "out")[0] == 0
+    np.testing.assert_array_equal(np.load("out/result.npz")["target"], stack)
+    status, message = cli("stream", *words, "--format", "gif")
+    assert status == 2 and "drop --format" in message and not Path("results").exists()
 
 
 def test_a_matlab_radar_cube_comes_back_in_its_layout(cli):

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 from ads.cli import options
+from ads.errors import require
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,6 +38,10 @@ def main(arguments: Namespace) -> None:
 
     own = "measure", "budget", "policy", "cold", "warm_steps", "transition", "noise"
     prior, plots = load_prior(arguments.prior), not arguments.no_plots
+    require(
+        not arguments.format or prior.shape[2] in (1, 3),
+        f"a clip is grey or colour, and {prior.name} has {prior.shape[2]} channels; drop --format",
+    )
     stream = Stream(prior, **options.sampler_options(arguments, *own))
     # A clip with a frame left out would be another clip.
     report, axes = (

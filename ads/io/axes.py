@@ -130,7 +130,8 @@ class Axes:
             shortest = SHORTEST_ROW if path.suffix.lower() in TABLES else MOST_COLOURS + 1
             unclear = is_matlab(path) or sizes[1] < shortest
         if unclear:
-            _ask(path, shape, "frames")
+            may_be_channels = self.expected is None and grey and len(sizes) == 3
+            _ask(path, shape, "frames", *["channels"] * may_be_channels)
         return rest[0]
 
 
