@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -94,6 +95,22 @@ def test_bad_input_gets_a_line_and_status_2(cli, rng, words, cause):
     status, message = cli(*words.split())
     assert status == 2 and cause in message and message.count("\n") == 1
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        RuntimeError("RESOURCE_EXHAUSTED: Out of memory allocating 70368744177664 bytes."),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried to allocate 9 bytes."),
+        RuntimeError("CUDA out of memory. Tried to allocate 20.00 GiB."),
+        Exception("OOM when allocating tensor with shape[9] and type float"),
+    ],
+)
+def test_running_out_of_memory_gets_a_line_and_status_2(cli, monkeypatch, error):
+    monkeypatch.setattr("ads.io.loading.load_prior", Mock(side_effect=error))
+    status, message = cli(*RUN)
+    assert status == 2 and "out of memory" in message and message.count("\n") == 1
 
 
 def test_info(capsys):
