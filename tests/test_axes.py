@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from ads import InputError
+from ads import InputError, InputWarning
 from ads.catalogue import SAMPLES
 from ads.cli import COMMANDS, make_parser
 from ads.io.axes import Axes
@@ -65,6 +65,11 @@ def test_axes(rng, file, shape, expected, named, outcome):
             axes.arranged(source)
     else:
         assert axes.arranged(source).data.shape == outcome
+
+
+def test_an_axis_that_a_file_overrules_is_named():
+    with pytest.warns(InputWarning, match="--slice-axis is unused"):
+        Axes(frames=2).arranged(Source(Path("pages.tif"), np.ones((3, 8, 8, 1)), "nhwc"))
 
 
 def test_the_data_shows_frames_that_come_last(tmp_path):

@@ -1,12 +1,13 @@
 """Which axis of an array holds its frames, and which its channels. Where in doubt, it is asked."""
 
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 
-from ads.errors import InputError, require
+from ads.errors import InputError, InputWarning, require
 from ads.io.source import Source, check_axis, stacked_last
 from ads.io.tables import TABLES
 
@@ -42,6 +43,9 @@ class Axes:
             source.header is None or self.frames in (None, 2, -1),
             f"{source.path} is sliced along its third axis; drop --slice-axis, or reorient it",
         )
+        if source.axes and source.header is None and self.frames and len(source.data) > 1:
+            message = f"{source.path} says which axis holds its frames, so --slice-axis is unused"
+            warnings.warn(message, InputWarning, stacklevel=2)
 
     def of(self, source: Source, whole: tuple[int, ...] = ()) -> tuple[int | None, int | None]:
         """A bare array's axes of frames and of channels; None for one that it lacks.
