@@ -264,13 +264,12 @@ def test_its_own_plots_and_results_are_no_data(cli, digits):
 
 
 @pytest.mark.parametrize("held", [1, 4])
-def test_a_comparison_takes_the_held_out_pictures_or_says_so(cli, digits, held):
+def test_a_comparison_takes_only_the_held_out_pictures(cli, digits, held):
     Path("photos").mkdir()
     for i, digit in enumerate(digits):
         Image.fromarray(digit).resize((8, 8)).save(f"photos/{i}.png")
     prior, quick = "photos/p.safetensors", ("--set", "calibrate=0", "--set", f"validation={held}")
     assert cli("train", "photos", "--out", prior, "--network", "mixture", *quick)[0] == 0
     words = "--prior", prior, "--budgets", 2, "--steps", 2, "--no-plots", "--out", "out"
-    status, message = cli("compare", "photos", *words)
-    assert status == 0 and ("training data" in message) == (held == 1)
-    assert held == 1 or summary()["inputs"] == [f"{i}.png" for i in range(6, 10)]
+    assert cli("compare", "photos", *words)[0] == 0
+    assert summary()["inputs"] == [f"{i}.png" for i in range(10 - held, 10)]

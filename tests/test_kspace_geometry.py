@@ -6,9 +6,9 @@ import h5py
 import numpy as np
 import pytest
 
-from ads import InputWarning
+import ads
 from ads.io.axes import Axes
-from ads.io.centring import warn_if_off_centre, with_echoes
+from ads.io.centring import with_echoes
 from ads.io.report import Report
 from ads.io.source import Source
 from ads.io.stacks import images_of
@@ -91,9 +91,8 @@ def test_commands_that_take_only_images_name_what_looks_like_kspace(head):
     assert report.notes == ["k.npy looks like k-space, but is taken for images"]
 
 
-@pytest.mark.filterwarnings("error")
-def test_kspace_that_is_taken_as_it_comes_warns_of_its_centre(head):
-    kspace = to_kspace(head)[None, None]
-    warn_if_off_centre(kspace)
-    with pytest.warns(InputWarning, match=r"4 columns off; np.roll\(kspace, -4, -1\)"):
-        warn_if_off_centre(np.roll(kspace, 4, -1))
+def test_in_python_too_an_echo_off_centre_costs_nothing(brain, head):
+    options = {"measure": "kspace-lines", "budget": 16, "steps": 4, "kspace": True}
+    centred, late = (ads.run(brain, np.roll(to_kspace(head), n, -1), **options) for n in (0, 4))
+    np.testing.assert_allclose(late.magnitude, centred.magnitude, atol=1e-3 * np.abs(head).max())
+    np.testing.assert_array_equal(late.mask, np.roll(centred.mask, 4, -1))

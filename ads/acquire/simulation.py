@@ -2,30 +2,45 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from ads.acquire.driver import Driver, Standing
+from ads.acquire.echoes import run_centred
 from ads.acquire.inputs import InputRange, as_stack, numeric
 from ads.acquire.plan import Plan, make_plan, refuse_idle_in
 from ads.acquire.presets import Preset
 from ads.acquire.reconstruction import checked_target, frame, reached, reconstruct
 from ads.acquire.result import Frame, Result
 from ads.errors import require
+from ads.io.centring import echo_offset
 from ads.io.loading import PriorLike, as_prior
 from ads.ops.batching import batch_size_for, batches, side_by_side, threads_for
 from ads.ops.image import resize
 from ads.ops.program import Stopwatch
-from ads.ops.units import Range
+from ads.ops.units import Range, check_finite
 from ads.policies.choose import NO_PICK
 from ads.policies.names import PolicyLike
+from ads.priors.base import Prior
 from ads.sensing import Sensor
 from ads.sensing.mri.scanner import alike_scans, as_scans
 
 NOISE_STREAM = 2**31 + 1
+
+
+class Manner(NamedTuple):
+    """The options of `run` that are no part of a plan."""
+
+    seed: int | Sequence[int]
+    stop_at: float | None
+    value_range: Sequence[float] | None
+    record: bool
+    batch_size: int | None
+    progress: bool
 
 
 def run(
@@ -54,20 +69,32 @@ def run(
 ) -> Result:
     """Simulate an acquisition of one signal, or of each in a stack. docs/api.md has the options.
 
-    With `kspace`, `signals` is centred k-space: (H, W), (N, H, W) or (N, coils, H, W).
+    With `kspace`, `signals` is k-space: (H, W), (N, H, W) or (N, coils, H, W).
     """
-    prior = as_prior(prior)
+    given: dict[str, Any] = {"measure": measure, "budget": budget, "policy": policy}
+    given |= {"preset": preset, "guidance": guidance, "noise": noise, "initial": initial}
+    given |= {"available": available, "shape": shape, "coil_maps": coil_maps}
+    given |= {"start_noise": start_noise, "kspace": kspace}
+    options = {name: value for name, value in given.items() if value is not None} | settings
+    manner = Manner(seed, checked_target(stop_at), value_range, record, batch_size, progress)
+    simulated = partial(_simulated, as_prior(prior), manner)
+    if kspace and isinstance(measure, str):
+        signals = numeric(signals, "k-space")
+        check_finite(signals)
+        if any(offset := echo_offset(np.moveaxis(as_scans(signals)[0], -1, 1))):
+            return run_centred(simulated, signals, offset, **options)
+    return simulated(signals, **options)
+
+
+def _simulated(prior: Prior, manner: Manner, signals: Any, kspace: bool, **options: Any) -> Result:
+    """The `options` are those of a plan."""
+    seed, stop_at, value_range, record, batch_size, progress = manner
     stack, single = as_scans(numeric(signals, "k-space")) if kspace else as_stack(signals, prior)
-    units = InputRange(stack, prior, value_range)
-    given: dict[str, Any] = {"initial": initial, "available": available, "shape": shape}
-    given |= {"coil_maps": coil_maps, "guidance": guidance, "start_noise": start_noise}
-    options = own_shape(stack, prior) | {k: v for k, v in given.items() if v is not None} | settings
+    units, options = InputRange(stack, prior, value_range), own_shape(stack, prior) | options
     groups = alike_scans(stack) if kspace else [({}, np.arange(len(stack)))]
-    plans = [
-        make_plan(prior, measure, budget, policy, preset, noise, **g | options) for g, _ in groups
-    ]
-    plan, seeds, stop_at = plans[0], seeds_for(seed, len(stack)), checked_target(stop_at)
-    refuse_idle_in(plan, preset, settings)
+    plans = [make_plan(prior, **own | options) for own, _ in groups]
+    plan, seeds = plans[0], seeds_for(seed, len(stack))
+    refuse_idle_in(plan, options["preset"], options)
     require(
         not kspace or (*plan.sensor.cells.shape, plan.channels // 2) == stack.shape[1:],
         "k-space input needs a k-space measure, of its own shape and number of coils",
@@ -121,7 +148,7 @@ def run(
     return result[0] if single else result
 
 
-def own_shape(stack: np.ndarray, prior: Any) -> dict[str, Any]:
+def own_shape(stack: np.ndarray, prior: Prior) -> dict[str, Any]:
     """Complex signals are never resized, so they give their `shape` option themselves."""
     return {"shape": stack.shape[1:3]} if prior.is_complex else {}
 
@@ -143,7 +170,8 @@ def observe(
     planes = batch
     if not reported:
         if plan.prior.is_complex:
-            require(batch.shape[1:3] == plan.shape[:2], "a complex image must have the given shape")
+            own = batch.shape[1:3] == plan.shape[:2]
+            require(own, "a complex image is never resized; drop shape (--size)")
             batch = batch.astype(np.complex64)
         else:
             batch = resize(batch.astype(np.float32), plan.shape[:2])

@@ -1,12 +1,10 @@
 """Checking where k-space has its centre, and its image the object, against the data itself."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from ads.errors import InputWarning
 from ads.io.source import Source
 from ads.ops.fourier import to_image, to_kspace
 
@@ -63,13 +61,10 @@ def with_echoes(volume: Source) -> Source:
     return replace(volume, echo_offsets=offsets, notes=notes)
 
 
-def warn_if_off_centre(kspace: np.ndarray) -> None:
-    """For (slices, coils, H, W) k-space that is taken as it comes."""
-    for axis, name in zip((2, 3), AXES, strict=True):
-        if echo := _echo(_profile(kspace, axis)):
-            remedy = f"np.roll(kspace, {-echo}, {axis - 4}) centres it"
-            message = f"the centre of k-space is {abs(echo)} {name} off; {remedy}"
-            warnings.warn(message, InputWarning, stacklevel=3)
+def echo_offset(kspace: np.ndarray) -> tuple[int, int]:
+    """The rows and columns by which the echo of (slices, coils, H, W) misses the centre."""
+    rows, columns = (_echo(_profile(kspace, axis)) or 0 for axis in (2, 3))
+    return rows, columns
 
 
 def looks_like_kspace(data: np.ndarray) -> bool:

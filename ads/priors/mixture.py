@@ -55,9 +55,8 @@ class MixturePrior(Prior):
         loads = ops.einsum("nd,kdr->nkr", u, scaled) - ops.einsum("kd,kdr->kr", means, scaled)
         solved = ops.einsum("nkr,krs->nks", loads, inverse)
         distance = ops.sum((u[:, None] - means) ** 2 * precision, -1) - ops.sum(loads * solved, -1)
-        share = ops.softmax(
-            log_weights - (log_det - ops.sum(ops.log(precision), -1) + distance) / 2
-        )
+        odds = log_weights - (log_det - ops.sum(ops.log(precision), -1) + distance) / 2
+        share = ops.softmax(odds) if odds.shape[1] > 1 else ops.ones_like(odds)  # Keras would warn
         score = ops.matmul(share, means * precision) - u * ops.matmul(share, precision)
         score = score + ops.einsum("nkr,kdr->nd", share[..., None] * solved, scaled)
         return noisy + level**2 * ops.reshape(score, noisy.shape)

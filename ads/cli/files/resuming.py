@@ -4,7 +4,7 @@ import json
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,12 @@ import numpy as np
 from tqdm import tqdm
 
 import ads
+from ads.acquire.echoes import run_centred
 from ads.acquire.inputs import InputRange
 from ads.acquire.result import Result
 from ads.acquire.simulation import run
 from ads.animation import as_gif, rounds
 from ads.catalogue import installed_priors, is_hub_name
-from ads.cli.files.echoes import run_centred
 from ads.errors import InputError, require
 from ads.io.folder import Folder
 from ads.io.loading import load_prior
@@ -153,7 +153,7 @@ def _acquired(
     prior = _on_worker(*prior) if isinstance(prior, tuple) else prior
     try:
         if any(offset):
-            result = run_centred(prior, signals, offset, **options)
+            result = run_centred(partial(run, prior), signals, offset, **options)
         else:
             result = run(prior, signals, **options)
     except InputError as error:

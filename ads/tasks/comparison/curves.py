@@ -115,7 +115,7 @@ def compare(
     """
     prior = as_prior(prior)
     stack, (preset, options) = as_stack(signals, prior)[0], with_file(preset, options)
-    require(len(stack) >= 4, f"{len(stack)} signals are too few to compare on; give a stack")
+    require(len(stack) >= 4, f"{len(stack)} signals are too few to compare on; give 4 or more")
     require(seed >= 0 and (count is None or count >= 2), "count must be 2 or more, seed 0 or more")
     options = own_shape(stack, prior) | options | {"preset": preset, "noise": noise}
     first = make_plan(prior, measure, 1, policy, **options)
@@ -126,7 +126,6 @@ def compare(
     counts = sorted({plan.budget for plan in plans})
 
     rng, validation = np.random.default_rng(seed), held_out_by(prior, stack)
-    validation = None if validation is None or len(validation) < 4 else validation
     pool = np.arange(len(stack)) if validation is None else validation
     count = count or int(np.clip(JUDGED_PIXELS // prod(plans[0].shape[:2]), 4, 32))
     judged = np.sort(rng.permutation(pool)[: min(count, len(stack) // 2)])

@@ -17,7 +17,7 @@ from ads.acquire.result import Result
 from ads.acquire.uncertainty import error_bar
 from ads.errors import InputError, require
 from ads.fields import convert
-from ads.io.loading import PriorLike
+from ads.io.loading import PriorLike, as_prior
 from ads.loop import State
 from ads.ops.backend import to_device, to_numpy
 from ads.ops.program import Stopwatch, compiled
@@ -58,13 +58,13 @@ class Stream:
         value_range: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
+        prior, unsuited = as_prior(prior), "a stream measures pixels, rows, columns or boxes"
+        of_pixels = not prior.is_complex and prior.diffused is prior
+        require(of_pixels and not str(measure).startswith("kspace"), f"{unsuited} of real frames")
         plan = make_plan(prior, measure, budget, policy, preset, noise, fast=FAST, **options)
-        self.plan, prior = plan, plan.prior
+        self.plan = plan
         refuse_idle(preset, options, plan.settings, plan.policy)
-        require(
-            plan.sensor.direct and prior.diffused is prior,
-            "a stream measures pixels, rows, columns or boxes, under a prior of pixels",
-        )
+        require(plan.sensor.direct, unsuited)
         require(not plan.policy.fresh_samples, f"the policy {plan.policy.name} cannot stream")
         warm_steps = convert("warm_steps", warm_steps, int)
         require(1 <= warm_steps <= limits.STEPS, "warm_steps must be 1 or more")
