@@ -17,6 +17,10 @@ def installed_priors() -> dict[str, Path]:
     return {file.parent.name: file for file in sorted(models.glob(f"*/{PRIOR_FILE}"))}
 
 
+def default_prior(mri: bool = False) -> str:
+    return "brain-mri" if mri else "general"
+
+
 def is_hub_name(source: str | Path) -> bool:
     """Whether `source` reads as owner/model, and could not be a mistyped path."""
     if not isinstance(source, str) or not re.fullmatch(r"[\w-]+/[\w.-]+", source):

@@ -77,7 +77,7 @@ def _phases(rng: np.random.Generator) -> np.ndarray:
     knots = np.sort(rng.normal(size=rng.integers(1, 5)))
     softness = _between(rng, 0.01, 0.8)
     steps = np.diff(rng.uniform(size=len(knots) + 1))
-    return sum(s / 2 * np.tanh((field - k) / softness) for s, k in zip(steps, knots, strict=True))
+    return np.tanh((field[..., None] - knots) / softness) @ steps / 2
 
 
 def _bent(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:

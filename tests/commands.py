@@ -18,7 +18,7 @@ def priors_loaded_once(monkeypatch):
     """Each command would otherwise compile its programs again."""
 
     def load(source):
-        return (LOAD_ONCE if source in ("mnist", "brain-mri") else LOAD)(source)
+        return (LOAD_ONCE if source in ("mnist", "brain-mri", "general") else LOAD)(source)
 
     monkeypatch.setattr(loading, "load_prior", load)
 

@@ -6,8 +6,12 @@ import h5py
 import numpy as np
 import pytest
 
+import ads
+from ads.io.axes import Axes
 from ads.io.centring import with_echoes
+from ads.io.report import Report
 from ads.io.source import Source
+from ads.io.stacks import images_of
 from ads.io.volumes import as_slices
 from ads.ops.fourier import to_kspace
 from tests.commands import MRI, priors_loaded_once, summary  # noqa: F401
@@ -78,3 +82,17 @@ def test_kspace_is_not_taken_for_an_image(cli, head):
     np.testing.assert_allclose(
         np.load("out/result.npz")["target"][1, ..., 0], np.abs(head), atol=0.01
     )
+
+
+def test_commands_that_take_only_images_name_what_looks_like_kspace(head):
+    report = Report()
+    for name, plane in (("image.npy", head), ("k.npy", to_kspace(head))):
+        images_of(Source(Path(name), np.stack([plane, plane])), Axes(), 1, report)
+    assert report.notes == ["k.npy looks like k-space, but is taken for images"]
+
+
+def test_in_python_too_an_echo_off_centre_costs_nothing(brain, head):
+    options = {"measure": "kspace-lines", "budget": 16, "steps": 4, "kspace": True}
+    centred, late = (ads.run(brain, np.roll(to_kspace(head), n, -1), **options) for n in (0, 4))
+    np.testing.assert_allclose(late.magnitude, centred.magnitude, atol=1e-3 * np.abs(head).max())
+    np.testing.assert_array_equal(late.mask, np.roll(centred.mask, 4, -1))

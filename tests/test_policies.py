@@ -10,6 +10,7 @@ from ads.ops.filters import BANDED_SIDE, blurred, local_maxima
 from ads.policies import Design, fixed
 from ads.policies.choose import Picker
 from ads.policies.names import POLICIES
+from ads.priors.base import Prior
 from ads.priors.statistics import Statistics
 from ads.sampling.schedule import picks_due, picks_due_in_rounds
 from ads.sensing import Cells
@@ -21,7 +22,7 @@ from tests.conftest import gaussian_prior
 def designed(policy, measure, shape, count, statistics=None, seed=0):
     sensor = make_sensor(measure, shape)
     free = np.ones(sensor.cells.count, bool)
-    design = Design(sensor, statistics, free, count, np.random.default_rng(seed))
+    design = Design(sensor, Prior(statistics=statistics), free, count, np.random.default_rng(seed))
     return sorted(fixed.designed(POLICIES[policy].priorities, design))
 
 

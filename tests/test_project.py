@@ -72,7 +72,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     assert {str(f.relative_to(ROOT)) for f in (ROOT / "ads").rglob("*.py")} <= names
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"ads"}
     priors = {name.split("/")[2] for name in names if name.endswith(".safetensors")}
-    assert {"mnist", "mnist-ddim", "brain-mri", "aerial", "radar"} == priors
+    assert {"general", "mnist", "mnist-ddim", "brain-mri", "aerial", "radar"} == priors
     assert not re.search(r"Requires-Dist: (torch|tensorflow)[^;\n]*\n", metadata)
     script = "import ads.cli; print(ads.__file__); ads.cli.main(['demo'])"
     printed = python("-c", script, cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))

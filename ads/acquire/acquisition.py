@@ -1,7 +1,6 @@
 """Ask and tell: one acquisition, driven by its instrument."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from ads.acquire.driver import Driver
 from ads.acquire.inputs import shown_range
-from ads.acquire.plan import Plan, checked_indices, make_plan, refuse_idle_in
+from ads.acquire.plan import checked_indices, make_plan, refuse_idle_in
 from ads.acquire.presets import Preset
 from ads.acquire.reconstruction import checked_target, frame, reached, reconstruct
 from ads.acquire.request import Request, reported_channels, told_deviations, told_planes

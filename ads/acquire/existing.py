@@ -43,7 +43,8 @@ def reconstruct(
     require(known.any((1, 2)).all(), "an input has no measured value; check it and its mask")
     span = InputRange(stack[known][None, None], prior, value_range).span
     each = None if np.ndim(noise) == 0 else _planes(noise, known.shape, "noise")
-    options = {"preset": preset, "noise": noise if each is None else 0.0, "seed": seed} | settings
+    options: dict[str, Any] = settings | {"preset": preset, "seed": seed}
+    options["noise"] = noise if each is None else 0.0
     options |= {"shape": stack.shape[1 : 4 if prior.any_picture else 3], "value_range": span}
     options |= {"coils": stack.shape[3]} if kspace else {}
 

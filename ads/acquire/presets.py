@@ -25,7 +25,7 @@ LEVELS = ("first_level", "pick_level", "last_level")
 OVER_RELAXATION = 1.5
 # Chosen on validation digits, cats and brains, whose best values lie from 1 to 2.2.
 DPS_REACH = 1.5
-ROUNDS, OPENING = 12, 0.25
+ROUNDS, OPENING = 10, 0.2
 
 # Section 5.1 of the paper, as the authors' program runs it.
 PAPER = Settings(

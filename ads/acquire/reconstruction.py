@@ -10,6 +10,7 @@ from ads.errors import require
 from ads.fields import convert
 from ads.loop import Loop
 from ads.ops.backend import Tensor, to_numpy
+from ads.ops.image import thinned
 from ads.ops.units import Range, Units
 from ads.sampling.completion import drawn
 from ads.sensing import Measured
@@ -41,12 +42,13 @@ def reconstruct(driver: Driver, finished: Standing, draw: bool = True) -> dict[s
 
 
 def frame(driver: Driver, standing: Standing, scores: Tensor, value_range: Range) -> Frame:
-    """The first input, as it stands."""
+    """The first input, as it stands, at the size that it is shown at."""
     units, cells = standing.units or Units.of_range(value_range), driver.plan.sensor.cells
-    mean = units.to_data(to_numpy(standing.state.chain.estimate).mean(1))[0]
+    mean = thinned(units.to_data(to_numpy(standing.state.chain.estimate).mean(1))[0]).copy()
     if scores is not None:
         scores = cells.spread(np.where(driver.free(standing)[0], to_numpy(scores)[0], np.nan))
-    return Frame(mean, driver.plan.mask(standing.order[0]), scores, standing.taken)
+        scores = thinned(scores).copy()
+    return Frame(mean, thinned(driver.plan.mask(standing.order[0])).copy(), scores, standing.taken)
 
 
 def checked_target(stop_at: float | None) -> float | None:

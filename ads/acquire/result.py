@@ -94,7 +94,7 @@ class Result:
     @property
     def warning(self) -> str | None:
         """What to tell the user, if the measurements contradict the prior."""
-        if not (count := np.count_nonzero(self.contradicted)):
+        if not (count := 0 if self.contradicted is None else self.contradicted.sum()):
             return None
         which = f" of {count} of the {len(self.mask)} inputs" if self.stacked else ""
         return (

@@ -8,7 +8,7 @@ from scipy import ndimage
 from ads.acquire.driver import Driver, Standing
 from ads.loop import Loop
 from ads.ops.backend import Tensor, to_device, to_numpy
-from ads.ops.splines import interpolated
+from ads.priors.statistics import Statistics
 from ads.sampling.sampler import Chain
 from ads.sensing import Measured
 
@@ -20,6 +20,8 @@ TRUST = 20
 LEFT_OUT = 10
 # Errors this many times as large as stated contradict a prior.
 CONTRADICTION = 3.0
+# So does this share of foreign values, once so many are measured.
+FOREIGN, FEWEST = 0.1, 20
 
 
 def self_checked(
@@ -34,7 +36,36 @@ def self_checked(
         # Predictions in mid-process are rough, so only a gross miss overrules the calibration.
         sizes = np.where(contradicted, sizes, 1)
     wide = std * sizes.astype(np.float32)[:, None, None, None]
+    if plan.settings.diffuses and plan.sensor.direct and finished.taken:
+        values, mask = measured.values[:, 0], measured.mask[:, 0, ..., 0] > 0
+        for i in np.flatnonzero(mask.any((1, 2))):
+            noise = float(np.sqrt(measured.noise_variance[i].max()))
+            contradicted[i] |= _is_foreign(plan.statistics, mean[i], values[i], mask[i], noise)
+            if contradicted[i]:
+                wide[i] = np.hypot(std[i], _error_without_prior(mean[i], values[i], mask[i]))
+                sizes[i] = np.linalg.norm(wide[i]) / (np.linalg.norm(std[i]) + 1e-9)
     return wide, {"widening": sizes.astype(np.float32), "contradicted": contradicted}
+
+
+def _is_foreign(
+    usual: Statistics, mean: np.ndarray, values: np.ndarray, mask: np.ndarray, noise: float
+) -> bool:
+    """Picks go where the prior doubts, so they seldom test what it is sure of. Two signs do.
+
+    Many values are unheard of in its data; or it paints much of the picture with unseen ones.
+    """
+    seen, margin = values[mask], 0.03 + 2 * noise
+    deviations = np.sqrt(usual.variance[mask] + (0.1 * usual.spread) ** 2 + noise**2)
+    unheard_of = np.mean(np.abs(seen - usual.mean[mask]) > 5 * deviations)
+    unseen = np.mean((mean < seen.min(0) - margin) | (mean > seen.max(0) + margin))
+    return bool(mask.sum() >= FEWEST and max(unheard_of, unseen) > FOREIGN)
+
+
+def _error_without_prior(mean: np.ndarray, values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """How far (H, W, C) `mean` may be off, if only nearness to a measured value can be trusted."""
+    gap, nearest = ndimage.distance_transform_edt(~mask, return_indices=True)
+    apart = (1 - np.exp(-gap / 4))[..., None] * values[mask].var(0)
+    return np.sqrt((mean - values[tuple(nearest)]) ** 2 + apart)
 
 
 def _checks(driver: Driver, finished: Standing, measured: Measured) -> tuple[np.ndarray, ...]:

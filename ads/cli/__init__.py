@@ -21,6 +21,7 @@ from ads.ops.program import lasting_interrupts
 COMMANDS = (
     "demo",
     "run",
+    "reconstruct",
     "train",
     "compare",
     "discover",

@@ -7,7 +7,7 @@ from ads.cli import options
 
 def configure(parser: ArgumentParser) -> None:
     options.add_input(parser)
-    options.add_prior(parser)
+    options.add_prior(parser, required=False)
     options.add_measure(parser, "pixels, or kspace-lines")
     add = parser.add_argument
     add("--budgets", nargs="+", metavar="N", help="such as 50 100 25%% (default: four shares)")
@@ -20,13 +20,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
+    from ads.catalogue import default_prior
     from ads.cli.files.compare import compare_images
     from ads.cli.files.resuming import Runner
     from ads.io.loading import load_prior
 
-    prior = load_prior(arguments.prior)
+    source = arguments.prior or default_prior((arguments.measure or "").startswith("kspace"))
+    prior = load_prior(source)
     images = options.images(arguments, prior, arguments.size)
     chosen = options.sampler_options(arguments, "budgets", "policy", "count", "noise")
     chosen["measure"] = options.measure_for(prior, arguments.measure)
-    runner = Runner(prior, arguments.prior, arguments.folder, arguments.scheduler)
+    runner = Runner(prior, source, arguments.folder, arguments.scheduler)
     print(compare_images(runner, images, arguments.report, not arguments.no_plots, **chosen))

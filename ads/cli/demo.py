@@ -7,7 +7,10 @@ from ads.cli import options
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "which", nargs="?", default="digit", choices=("digit", "mri", "discover", "radar")
+        "which",
+        nargs="?",
+        default="digit",
+        choices=("digit", "picture", "mri", "discover", "radar"),
     )
     options.add_output(parser)
 

@@ -64,6 +64,7 @@ def examples(arguments: Namespace, prior: Any) -> Any:
     from ads.cli.files.inputs import counted, resizing
     from ads.io.stacks import resized
 
+    require(not prior.any_picture, f"{prior.name} takes one pass, which cannot be made fewer")
     found = images(arguments, prior)
     if phrase := resizing(found.sizes, prior.shape[:2])[1]:
         print(f"Learning from {counted(len(found.names), 'input')}{phrase.rstrip(',')}")
@@ -116,7 +117,7 @@ def announce(prior: Any, arguments: Namespace) -> None:
 
         picture = Path(f"{out}.png")
         save_figure(training_figure(prior), picture)
-        print(f"Samples and the loss curve are in {picture}")
+        print(f"A picture of the training is in {picture}")
 
 
 def add_measure(parser: ArgumentParser, default: str) -> None:
@@ -139,9 +140,9 @@ def add_sampler(parser: ArgumentParser, sized: bool = True) -> None:
 
 
 def add_prior(parser: ArgumentParser, required: bool = True) -> None:
-    parser.add_argument(
-        "--prior", required=required, help="a name (see 'ads info'), file or folder"
-    )
+    default = "" if required else " (default: general, or for k-space brain-mri)"
+    meaning = f"a name (see 'ads info'), file or folder{default}"
+    parser.add_argument("--prior", required=required, help=meaning)
 
 
 def add_changes(parser: ArgumentParser) -> None:

@@ -15,10 +15,11 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--policy",
         help="entropy (default), mixture-entropy, variance, gas, adasense, van-de-camp, random, "
-        "data-variance, equispaced, low-to-high, fastmri",
+        "halton, data-variance, equispaced, low-to-high, fastmri",
     )
     add("--mask", metavar="FILE", help="measure this fixed mask, in place of a policy's")
-    add("--noise", type=float, help="add noise of this deviation, in the input's units")
+    add("--noise", help="add noise of this deviation, in the input's units; or poisson")
+    add("--rounds", type=int, metavar="N", help="make the picks in N requests")
     add("--initial", type=int, metavar="N", help="measure the N most central candidates first")
     add("--stop-at", type=float, metavar="STD", help="stop once the uncertainty is this low")
     options.add_sampler(parser)
@@ -32,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from ads.catalogue import is_hub_name, locate_prior
+    from ads.catalogue import default_prior, is_hub_name, locate_prior
     from ads.io.masks import read_mask
     from ads.io.settings_file import is_settings_file, read_settings
 
@@ -43,13 +44,15 @@ def main(arguments: Namespace) -> None:
         "budget",
         "policy",
         "noise",
+        "rounds",
         "initial",
         "stop_at",
         "batch_size",
     )
     if is_settings_file(arguments.preset):
         chosen = read_settings(chosen.pop("preset")) | chosen
-    require("prior" in chosen, "give --prior, or a settings file that names one")
+    if "prior" not in chosen:
+        chosen["prior"] = default_prior(_is_mri(arguments, chosen.get("measure", "")))
     if not is_hub_name(chosen["prior"]):
         locate_prior(chosen["prior"])
     options.sources(arguments)  # a mistyped path is named before Keras loads
@@ -78,9 +81,24 @@ def main(arguments: Namespace) -> None:
         ):
             print(line, flush=True)
     else:
-        from ads.cli.files.run import run_images
+        from ads.cli.files.inputs import read_pictures
+        from ads.cli.files.run import run_images, run_sizes
 
         mri = arguments.kspace or arguments.coil_maps or arguments.coil_axis is not None
         require(not mri, "--kspace and the coil options need a complex prior, such as brain-mri")
-        images = options.images(arguments, prior, chosen.get("shape"))
-        print(run_images(runner, images, report, **chosen))
+        if prior.any_picture and "shape" not in chosen:
+            sizes = read_pictures(
+                prior, options.sources(arguments), options.axes(arguments), report
+            )
+            print(*run_sizes(runner, sizes, report, **chosen), sep="\n")
+        else:
+            images = options.images(arguments, prior, chosen.get("shape"))
+            print(run_images(runner, images, report, **chosen))
+
+
+def _is_mri(arguments: Namespace, measure: str) -> bool:
+    said = arguments.kspace, arguments.coil_axis, arguments.coil_maps
+    if measure.startswith("kspace") or any(option is not None for option in said):
+        return True
+    first = next(options.sources(arguments), None)
+    return first is not None and first.data.dtype.kind == "c"

@@ -1,7 +1,10 @@
 """Train a prior. A killed run resumes when the same command is given again."""
 
 from argparse import ArgumentParser, Namespace
+from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from ads.cli import options
 
@@ -19,12 +22,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
+    from ads.catalogue import default_prior
+    from ads.cli.files.inputs import read_pictures
     from ads.io.frames import ANY_GREY
     from ads.io.loading import load_prior
     from ads.io.stacks import stack_sources
     from ads.tasks.ultrasound.rf import training_patches
     from ads.training.data import working_size
-    from ads.training.train import train
+    from ads.training.patches import as_patches
+    from ads.training.train import OWN_NETWORK, train
 
     size = arguments.size and (arguments.size[0], arguments.size[-1])
 
@@ -36,13 +42,25 @@ def main(arguments: Namespace) -> None:
     def common_size(first: tuple[int, int]) -> tuple[int, int]:
         return size if size and first[0] > 1 and not arguments.rf else working_size(first)
 
-    axes = options.axes(arguments, ANY_GREY.expected if arguments.rf else None)
-    sources = options.sources(arguments)
-    signals = stack_sources(sources, arranged, common_size, None, axes, arguments.report)[0]
     changes = options.recipe_changes(arguments, "network", "size")
+    start = load_prior(arguments.start) if arguments.start else None
+    plain = not (
+        arguments.start or arguments.recipe or arguments.rf or changes.keys() & OWN_NETWORK
+    )
+    if plain and _few_pictures(arguments):
+        start = load_prior(default_prior())
+        print(f"These are few pictures, so they fine-tune {start.name}; --network trains afresh")
+    if start and start.any_picture:
+        stacks = read_pictures(
+            start, options.sources(arguments), options.axes(arguments), arguments.report
+        )
+        signals = np.concatenate([as_patches(images.stack) for images in stacks])
+    else:
+        axes = options.axes(arguments, ANY_GREY.expected if arguments.rf else None)
+        sources = options.sources(arguments)
+        signals = stack_sources(sources, arranged, common_size, None, axes, arguments.report)[0]
     if arguments.rf:
         changes |= {"value_range": (-1, 1), "size": signals.shape[1:3], "calibrate": 0}
-    start = load_prior(arguments.start) if arguments.start else None
     prior = train(
         signals,
         arguments.out,
@@ -54,3 +72,15 @@ def main(arguments: Namespace) -> None:
         **changes,
     )
     options.announce(prior, arguments)
+
+
+def _few_pictures(arguments: Namespace) -> bool:
+    from ads.training.patches import FEW, are_few_pictures
+
+    shapes: list[tuple[int, ...]] = []
+    for source in islice(options.sources(arguments), FEW + 1):
+        if source.among_many and source.axes is None or source.data.dtype.kind == "c":
+            return False
+        images = options.axes(arguments).arranged(source).data
+        shapes += [images.shape[1:3]] * min(len(images), FEW + 1)
+    return bool(shapes) and are_few_pictures(shapes)

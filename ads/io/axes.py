@@ -1,12 +1,13 @@
 """Which axis of an array holds its frames, and which its channels. Where in doubt, it is asked."""
 
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
-from ads.errors import InputError, require
+from ads.errors import InputError, InputWarning, require
 from ads.io.source import Source, check_axis, stacked_last
 from ads.io.tables import TABLES
 
@@ -20,12 +21,13 @@ SHORTEST_ROW = 16
 class Axes:
     """`frames` and `channels` are the axes that the user named.
 
-    `expected` is the (H, W, C) of the prior that the data is for. There is none in training.
+    `expected` is the (H, W, C) of the prior that the data is for, where C is None if it takes any.
+    There is none in training.
     """
 
     frames: int | None = None
     channels: int | None = None
-    expected: tuple[int, ...] | None = None
+    expected: tuple[Any, ...] | None = None
 
     def arranged(self, source: Source) -> Source:
         """`source` with data (N, H, W, C). A 1-D signal is one pixel high."""
@@ -42,6 +44,9 @@ class Axes:
             source.header is None or self.frames in (None, 2, -1),
             f"{source.path} is sliced along its third axis; drop --slice-axis, or reorient it",
         )
+        if source.axes and source.header is None and self.frames and len(source.data) > 1:
+            message = f"{source.path} says which axis holds its frames, so --slice-axis is unused"
+            warnings.warn(message, InputWarning, stacklevel=2)
 
     def of(self, source: Source, whole: tuple[int, ...] = ()) -> tuple[int | None, int | None]:
         """A bare array's axes of frames and of channels; None for one that it lacks.
@@ -130,7 +135,8 @@ class Axes:
             shortest = SHORTEST_ROW if path.suffix.lower() in TABLES else MOST_COLOURS + 1
             unclear = is_matlab(path) or sizes[1] < shortest
         if unclear:
-            _ask(path, shape, "frames")
+            may_be_channels = self._depth is None and grey and len(sizes) == 3
+            _ask(path, shape, "frames", *["channels"] * may_be_channels)
         return rest[0]
 
 

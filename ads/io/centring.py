@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ads.errors import require
 from ads.io.source import Source
 from ads.ops.fourier import to_image, to_kspace
 
@@ -62,13 +61,17 @@ def with_echoes(volume: Source) -> Source:
     return replace(volume, echo_offsets=offsets, notes=notes)
 
 
-def check_is_image(volume: Source) -> None:
-    """Complex data that nobody called k-space, and that is as peaked as only k-space is."""
-    plane = volume.data[len(volume.data) // 2]
-    require(
-        _peak_share(plane) < max(CONCENTRATED, 2 * _peak_share(to_kspace(plane))),
-        f"{volume.path} looks like k-space; give --kspace, or --no-kspace if it is an image",
-    )
+def echo_offset(kspace: np.ndarray) -> tuple[int, int]:
+    """The rows and columns by which the echo of (slices, coils, H, W) misses the centre."""
+    rows, columns = (_echo(_profile(kspace, axis)) or 0 for axis in (2, 3))
+    return rows, columns
+
+
+def looks_like_kspace(data: np.ndarray) -> bool:
+    """Whether complex (slices, coils, H, W) data is as peaked as only k-space is."""
+    plane = data[len(data) // 2]
+    share = _peak_share(plane)
+    return plane.shape[1] > 1 and share >= max(CONCENTRATED, 2 * _peak_share(to_kspace(plane)))
 
 
 def _profile(data: Iterable[np.ndarray], axis: int) -> np.ndarray:

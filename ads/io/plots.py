@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from ads.io.atomic import atomic
 from ads.io.written import PLOT_MARK
+from ads.ops.image import thinned
 from ads.ops.units import Range
 
 MOST_ROWS = 8
@@ -63,9 +64,9 @@ def overview(result: Shown, names: Sequence[str] = ()) -> Figure:
         chosen = f"Mask: {np.sum(row.order >= 0)} {row.settings.get('measure', 'cells')}"
         panels[chosen] = measured_view(row.image, row.mask, span, row.magnitude is not None)
         panels["Reconstruction"] = as_rgb(row.image, span)
-        panels["Uncertainty (std)"] = row.std.mean(-1)
+        panels["Uncertainty (std)"] = thinned(row.std).mean(-1)
         if row.target is not None:
-            panels["Absolute error"] = np.abs(row.image - row.target).mean(-1)
+            panels["Absolute error"] = np.abs(thinned(row.image) - thinned(row.target)).mean(-1)
         top = max(float(np.quantile(p, 0.999)) for p in panels.values() if p.ndim == 2) or 1.0
         for ax, (title, panel) in zip(axes, panels.items(), strict=True):
             drawn = show(ax, panel, title if i == 0 else "", top)
@@ -90,13 +91,14 @@ def display_range(result: Shown) -> Range:
 
 
 def as_rgb(image: np.ndarray, span: Range) -> np.ndarray:
-    image = np.abs(image) if np.iscomplexobj(image) else image
+    image = np.abs(thinned(image)) if np.iscomplexobj(image) else thinned(image)
     unit = np.clip((image - span[0]) / (span[1] - span[0]), 0, 1)
     return unit if unit.shape[-1] == 3 else unit.mean(-1, keepdims=True).repeat(3, -1)
 
 
 def measured_view(image: np.ndarray, mask: np.ndarray, span: Range, kspace: bool) -> np.ndarray:
     """The measured pixels on a blue ground; white, where the mask is not over the image."""
+    mask, image = thinned(mask), thinned(image)
     plain = kspace or mask.shape != image.shape[:2]
     return np.where(mask[..., None], 1.0 if plain else as_rgb(image, span), UNMEASURED)
 

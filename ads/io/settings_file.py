@@ -29,7 +29,7 @@ class Keys(Settings):
     measure: str | None = None
     budget: str | None = None
     policy: str | None = None
-    noise: float | None = None
+    noise: str | None = None
     initial: tuple[int, ...] | None = None
     shape: tuple[int, ...] | None = None
     value_range: tuple[float, ...] | None = None
@@ -71,13 +71,16 @@ def read_settings(path: str | Path) -> dict[str, Any]:
             # Their files also configure their program. Only what is, or nearly is, ours counts.
             ours = {k: v for k, v in given.items() if get_close_matches(str(k), KEYS, cutoff=0.8)}
             given = _from_authors(given["diffusion_sampler"]) | ours
-        if isinstance(given.get("budget"), int | float):
-            given["budget"] = str(given["budget"])
+        for name in ("budget", "noise"):  # each is a number, or else words
+            if isinstance(given.get(name), int | float):
+                given[name] = str(given[name])
         options = {k: v for k, v in converted(Keys, given).items() if v is not None}
         version = options.pop("version", VERSION)
         require(version == VERSION, f"it has settings format {version}; upgrade ads")
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    with suppress(KeyError, ValueError):
+        options["noise"] = float(options["noise"])
     if len(options.get("initial", ())) == 1 and not isinstance(given["initial"], list):
         options["initial"] = options["initial"][0]
     if options.get("prior") and options["prior"] not in installed_priors():

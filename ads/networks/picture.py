@@ -8,9 +8,9 @@ from keras import ops
 from ads.errors import require
 from ads.networks.compact import CompactUNet
 from ads.ops.backend import Tensor
-from ads.ops.splines import interpolated, smoothed
+from ads.ops.splines import interpolated, smoothed, summed
 
-# The spacings of the smoothings whose differences are rings around a pixel.
+# The spacings of the local sums whose differences are rings around a pixel.
 RINGS = (2, 4, 8)
 # No place is taken to have less than this share of the whole picture's contrast.
 LEAST_CONTRAST = 0.03
@@ -45,7 +45,8 @@ class PictureUNet(CompactUNet):
 
     def __init__(self, channels: int, **settings: Any) -> None:
         require(channels == 1, "the picture network learns from grey pictures")
-        super().__init__(channels, **settings | {"line": False, "conditional": False})
+        settings |= {"line": False, "conditional": False}
+        super().__init__(channels, **settings)
 
     def planes(self, channels: int) -> tuple[int, int]:
         return 10, 3 + len(RINGS)
@@ -88,8 +89,7 @@ def whole_of(surface: Tensor, mask: Tensor) -> Whole:
 
 def ring_sums(planes: Tensor) -> Tensor:
     """(N, H, W, rings): sums over soft rings around each entry, which is itself left out."""
-    # At these weights each smoothing has a peak near 1, so their differences are not negative.
-    discs = [planes, *(3.6 * spacing**2 * smoothed(planes, spacing) for spacing in RINGS)]
+    discs = [planes, *(summed(planes, spacing) for spacing in RINGS)]
     return ops.stack([outer - inner for inner, outer in pairwise(discs)], -1)
 
 

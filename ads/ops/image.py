@@ -2,6 +2,8 @@
 
 import numpy as np
 
+SHOWN_SIDE = 512
+
 
 def resize(images: np.ndarray, shape: tuple[int, int], by_area: bool = False) -> np.ndarray:
     """Bilinear resizing of (..., H, W, C), as Keras does it with `antialias=True`.
@@ -22,3 +24,9 @@ def _weights(old: int, new: int, by_area: bool) -> np.ndarray:
     overlap = np.minimum((width + 1) / 2 - distance, min(width, 1)).round(6)
     weights = np.maximum(overlap if by_area else 1 - distance / max(width, 1), 0)
     return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+
+
+def thinned(image: np.ndarray) -> np.ndarray:
+    """Every so many rows and columns of (H, W, ...), for showing. A line keeps its samples."""
+    step = -(-max(image.shape[:2]) // SHOWN_SIDE) if len(image) > 1 else 1
+    return image[::step, ::step]

@@ -21,6 +21,11 @@ def smoothed(planes: Tensor, spacing: int) -> Tensor:
     return _spread(_gathered(planes, spacing) / weights, spacing, planes.shape)
 
 
+def summed(planes: Tensor, spacing: int) -> Tensor:
+    """Local sums under that kernel, at a peak of about 1. Outside is zero."""
+    return 3.6 * _spread(_gathered(planes, spacing), spacing, planes.shape)
+
+
 def interpolated(values: Tensor, mask: Tensor) -> Tensor:
     """A surface through the `values` under the `mask`, close to the one that bends least.
 

@@ -7,13 +7,17 @@ from keras import ops
 
 from ads.ops.backend import Tensor, reshape
 from ads.ops.filters import blurred, local_maxima, peaks_of_gaps
+from ads.ops.splines import smoothed
 from ads.sensing import Cells
 
 NO_PICK = -1
 # The share of their scores that a pick takes from its nearest neighbours.
 DEPTH = 0.9
+# Where picks keep to the peaks of gaps, the rest count for this much, in case peaks run out.
+SPARE = 1e-4
 # A round's picks are made in so many passes at most, so that time stays linear in the candidates.
-MOST_PASSES = 12
+MOST_PASSES, GAP_PASSES = 12, 4
+GAP_SCALES = (1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -51,11 +55,7 @@ class Picker:
         sound = ops.all(ops.logical_or(ops.isfinite(scores), ops.logical_not(free)), 1)
         wanted = ops.arange(self.most, dtype="int32") < ops.where(sound, count, 0)[:, None]
         scores = _finite(scores)
-        if self.most > 1 and self.gaps:
-            scores = ops.where(free, lifted(scores, free), -np.inf)
-            peaks = peaks_of_gaps(self._planes(scores), self._planes(1 - ops.cast(free, "float32")))
-            ranked = best(scores * ops.where(reshape(peaks, scores.shape), 1, 1 - DEPTH), self.most)
-        elif self.most > 1 and self.damping >= 0.1:
+        if self.most > 1 and (self.gaps or self.damping >= 0.1):
             ranked = self._spaced(ops.where(free, lifted(scores, free), -np.inf))
         else:
             ranked = best(ops.where(free, scores, -np.inf), self.most)
@@ -67,22 +67,29 @@ class Picker:
 
         Neighbours tell much the same, and the particles only learn of a pick at the next step.
         """
-        size = -(-self.most // MOST_PASSES)
+        size = -(-self.most // (GAP_PASSES if self.gaps else MOST_PASSES))
         passes = -(-self.most // size)
 
         def one_pass(number: Tensor, so_far: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-            (left, picks), ranked = so_far, so_far[0]
+            left, picks = self._planes(so_far[0]), so_far[1]
+            ranked, before = left, ops.cast(left < 0, "float32")
             if size > 1:  # the picks of one pass cannot damp each other, so peaks go first
-                peaks = reshape(local_maxima(self._planes(left)), left.shape)
-                ranked = ops.where(peaks, left, (1 - DEPTH) * left)
-            new = best(ranked, size)
-            taken = flags(new, self.cells.count)
-            near = ops.minimum(self._blurred(self._planes(taken), self.damping), 1)
-            left = ops.where(taken > 0, -np.inf, left * (1 - DEPTH * reshape(near, left.shape)))
-            return left, ops.concatenate([picks[:, size:], new], 1)
+                peaks = peaks_of_gaps(left, before) if self.gaps else local_maxima(left)
+                ranked = ops.where(peaks, left, (SPARE if self.gaps else 1 - DEPTH) * left)
+            new = best(reshape(ranked, scores.shape), size)
+            taken = self._planes(flags(new, self.cells.count))
+            left = ops.where(taken + before > 0, -np.inf, left * self._kept(before, taken))
+            return reshape(left, scores.shape), ops.concatenate([picks[:, size:], new], 1)
 
         none = ops.zeros((scores.shape[0], passes * size), "int32")
         return ops.fori_loop(0, passes, one_pass, (scores, none))[1][:, : self.most]
+
+    def _kept(self, before: Tensor, taken: Tensor) -> Tensor:
+        """The share of each score that is left once picks are `taken`, beside those `before`."""
+        if not self.gaps:
+            return 1 - DEPTH * ops.minimum(self._blurred(taken, self.damping), 1)
+        old, new = (sum(smoothed(x, s) / s for s in GAP_SCALES) for x in (before, taken))
+        return ((old + 1e-7) / (old + new + 1e-7)) ** 2
 
     def _planes(self, scores: Tensor) -> Tensor:
         return reshape(scores, (-1, *self.cells.grid))

@@ -9,7 +9,7 @@ from keras import ops
 
 from ads import limits
 from ads.errors import require
-from ads.networks.picture import PictureUNet, Whole, error_removed, whole_of
+from ads.networks.picture import Whole, error_removed, whole_of
 from ads.ops.backend import Tensor, reshape
 from ads.ops.splines import interpolated
 from ads.priors.network import NetworkPrior
@@ -23,8 +23,6 @@ TILE, MARGIN = 1104, 72
 
 @dataclass(eq=False, kw_only=True)
 class PicturePrior(NetworkPrior):
-    network: PictureUNet
-
     any_picture = True
 
     @property
@@ -83,8 +81,8 @@ class PicturePrior(NetworkPrior):
 
         def with_tile(number: Tensor, planes: Tensor) -> Tensor:
             corner = ops.take(tiles, number, 0)
-            parts = [ops.slice(x, corner, size) for x in (surface, mask, noise)]
-            new = answers(*parts, Whole(*(ops.take(x, corner[:1], 0) for x in whole)))
+            tile, seen, doubt = (ops.slice(x, corner, size) for x in (surface, mask, noise))
+            new = answers(tile, seen, doubt, Whole(*(ops.take(x, corner[:1], 0) for x in whole)))
             # A tile leaves its first margins to the tiles before it, and later ones take its last.
             rows, columns = (ops.arange(size[i]) >= ops.minimum(corner[i], MARGIN) for i in (1, 2))
             corner, own = ops.pad(corner, [(1, 0)]), ops.logical_and(rows[:, None], columns)

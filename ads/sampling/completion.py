@@ -15,7 +15,7 @@ DRAW_STREAM = 2**31 + 2
 
 
 def completion(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
-    """E[x | y] and the variance around it. The one particle's noise tells nothing, and is unread."""
+    """E[x | y] and the variance around it. The one particle's noise is never read."""
     mask = measured.mask[:, 0, ..., 0]
     noise = mask * ops.sqrt(measured.noise_variance[:, 0, ..., 0])
     mean, variance, reach = model.prior.complete(measured.values[:, 0], mask, noise)
@@ -37,10 +37,10 @@ def drawn(
         areas = np.log(np.maximum(2 * np.pi * np.square(BLURS), 1))
         place = np.interp(np.log(reach[i]), areas, range(len(BLURS))).astype(np.float32)
         for first in range(0, count, 2):
-            field = sum(
-                np.sqrt(np.maximum(1 - np.abs(place - k), 0)) * _unit_noise(place.shape, blur, rng)
-                for k, blur in enumerate(BLURS)
-            )
+            field = np.zeros_like(place)
+            for k, blur in enumerate(BLURS):
+                share = np.maximum(1 - np.abs(place - k), 0)
+                field += np.sqrt(share) * _unit_noise(place.shape, blur, rng)
             for number in range(first, min(first + 2, count)):
                 samples[i, number] = mean[i] + (-1) ** number * std[i] * field[..., None]
     return samples

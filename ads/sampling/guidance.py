@@ -72,7 +72,7 @@ def moment_matching(model: Model, noisy: Tensor, measured: Measured, tick: Tick)
 
 def ddrm(model: Model, noisy: Tensor, measured: Measured, tick: Tick) -> Particles:
     """Redraw the measured entries around their values (Kawar et al., 2022), for unitary sensors."""
-    stepped, estimate, _ = unguided(model, noisy, measured, tick)
+    stepped, estimate, *_ = unguided(model, noisy, measured, tick)
     predicted, forward, adjoint = model.sensor.linearised(estimate, measured.maps)
     y, sigma, fresh = measured.values, measured.noise, tick._replace(noise=forward(tick.noise))
     above = y + ops.sqrt(ops.maximum(tick.next_level**2 - sigma**2, 0)) * fresh.noise

@@ -99,7 +99,7 @@ class Sampler(Traced):
         return chain._replace(step=chain.step + 1, **given)
 
     def errors(self, chain: Chain, measured: Measured, values: Tensor) -> Tensor:
-        """How far (B, 1, H, W, K) `values` are from the chain's predictions, in their deviations."""
+        """How far (B, 1, H, W, K) `values` are from their predictions, in stated deviations."""
         model, level = self.model, ops.take(self.table[:, 0], (chain.step - 1) % self.steps)
         predicted = model.sensor.predict(chain.estimate, measured.maps)
         # Where the prior reports no variance around its estimates, the noise level bounds it.

@@ -26,6 +26,8 @@ SHARES = {
 
 def calibrated(prior: Prior, data: TrainingData) -> Prior:
     """`prior`, with the factors that make 90% intervals hold 90% of the validation truth."""
+    if prior.any_picture:
+        return prior  # each acquisition calibrates itself
     fast = {name: getattr(data.recipe, name) for name in ("fast_steps", "fast_particles")}
     prior = replace(prior, calibration={name: n for name, n in fast.items() if n})
     rng = np.random.default_rng(data.recipe.seed)

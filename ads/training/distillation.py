@@ -49,6 +49,7 @@ def distill(
     many steps. `changes` are recipe settings.
     """
     teacher = as_prior(teacher)
+    require(not teacher.any_picture, f"{teacher.name} takes one pass; fine-tune it with ads train")
     require(teacher.diffused is teacher, "distil the prior over codes, not the latent prior")
     require(
         sampling_steps in (None, 1, 2, 4, 8),

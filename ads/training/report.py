@@ -1,7 +1,7 @@
 """A picture of what training gave."""
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 
 from ads.io.plots import as_rgb, show
 from ads.ops.units import as_complex
@@ -11,11 +11,12 @@ from ads.sampling.unconditional import draw_samples
 
 def training_figure(prior: Prior) -> Figure:
     figure = Figure(figsize=(10, 3.4), layout="constrained")
-    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(3, 2))[0]
-    left.suptitle("Samples from the prior")
-    for ax, sample in zip(left.subplots(2, 4).flat, draw_samples(prior, 8), strict=True):
-        rgb = as_rgb(as_complex(sample), (0, 1)) if prior.is_complex else as_rgb(sample, (-1, 1))
-        show(ax, rgb, "")
+    right: FigureBase = figure
+    if not prior.any_picture:  # which completes pictures, and makes none up
+        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(3, 2))[0]
+        left.suptitle("Samples from the prior")
+        for ax, x in zip(left.subplots(2, 4).flat, draw_samples(prior, 8), strict=True):
+            show(ax, as_rgb(as_complex(x), (0, 1)) if prior.is_complex else as_rgb(x, (-1, 1)), "")
     if losses := prior.provenance.get("losses"):
         ax = right.subplots()
         ax.plot(np.linspace(0, prior.provenance["steps"], len(losses)), losses)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 import numpy as np
 from keras import ops
 
+from ads.acquire.inputs import as_stack, numeric
+from ads.catalogue import default_prior
 from ads.errors import require
 from ads.io.archive import read_archive
 from ads.io.atomic import check_new
@@ -31,9 +34,13 @@ from ads.training.completing import Completing
 from ads.training.data import TrainingData, as_signals
 from ads.training.denoising import Denoising
 from ads.training.fit import Identity, fit
+from ads.training.patches import are_few_pictures, as_patches
 from ads.training.recipe import Recipe, make_recipe
 
 DEFAULT_MINUTES = 5.0
+FINE_RATE = 5e-4
+# Whoever sets one of these wants a prior of their own, however few their pictures are.
+OWN_NETWORK = {"network", "widths", "depth", "hints", "size", "augment"}
 STATISTICS_VALUES = 2**24
 MIXTURE_VALUES = 2**26
 
@@ -52,10 +59,22 @@ def train(
     """Train a prior on (N, H, W[, C]) images or (N, L) signals. docs/training.md has the settings.
 
     With `out`, the prior is saved there, and a killed run resumes from a checkpoint beside it.
-    `start` is a prior to fine-tune.
+    `start` is a prior to fine-tune: for a few large pictures, `general` by default.
     """
+    signals = numeric(signals, "the data")
+    if start is None and recipe is None and not changes.keys() & OWN_NETWORK and signals.ndim > 2:
+        whole = as_signals(signals, channel_axis)
+        few = np.isrealobj(whole) and are_few_pictures([whole.shape[1:3]] * len(whole))
+        start = default_prior() if few else None
     if start is not None:
         start = as_prior(start)
+    if start is not None and start.any_picture:
+        pictures = (
+            as_signals(signals, channel_axis) if channel_axis else as_stack(signals, start)[0]
+        )
+        signals, channel_axis = as_patches(pictures), -1
+        changes = {"learning_rate": FINE_RATE} | changes | {"value_range": (-1, 1)}
+    if start is not None:
         require(isinstance(start, NetworkPrior), "only a network's prior can be fine-tuned")
         changes = {"size": start.shape[:2], "network": start.contents()[0]["kind"], **changes}
     data = TrainingData.split(as_signals(signals, channel_axis), make_recipe(recipe, changes))
@@ -128,27 +147,29 @@ def _fit_prior(
 
     network = new_network(recipe, sample, data.is_complex, start)
     fitting = data, recipe, checkpoint, identity_of(data, start), verbose
+    kind: type[NetworkPrior]
     if isinstance(network, PictureUNet):
+        kind, levels = PicturePrior, (0.005, 2.0)
         lessons = Completing(network, recipe.batch, min(recipe.crop or 64, *sample.shape[1:3]))
         progress = fit(network, lessons.loss, *fitting, carries=[lessons.waiting])
-        described["provenance"] |= progress.described()
-        return PicturePrior(network=finished(network), levels=(0.005, 2.0), **described)
-    variance = statistics.variance.mean(-1)
-    task = Denoising(network, recipe, float(sample.std()), variance, not data.is_complex)
-
-    def loss(batch: Tensor, draws: Draws) -> Tensor:
-        if not recipe.crop:
-            return task.loss(data.augmented(batch, draws), draws)
-        # Augmenting a whole image costs more than cropping it, so each gives two crops.
-        whole = data.augmented(batch[: ceil(recipe.batch / 2)], draws)
-        twice = ops.repeat(whole, 2, 0)[: recipe.batch]
-        return task.loss(crop(twice, (recipe.crop, recipe.crop), draws), draws)
-
-    progress = fit(network, loss, data, recipe, checkpoint, identity_of(data, start), verbose)
+    else:
+        variance = statistics.variance.mean(-1)
+        task = Denoising(network, recipe, float(sample.std()), variance, not data.is_complex)
+        kind, levels = NetworkPrior, task.levels
+        progress = fit(network, partial(_denoising_loss, task, data), *fitting)
     described["provenance"] |= progress.described()
     if start is not None:
         described["provenance"]["fine_tuned_from"] = {"name": start.name, **start.provenance}
-    return NetworkPrior(network=finished(network), levels=task.levels, **described)
+    return kind(network=finished(network), levels=levels, **described)
+
+
+def _denoising_loss(task: Denoising, data: TrainingData, batch: Tensor, draws: Draws) -> Tensor:
+    if not (side := task.recipe.crop):
+        return task.loss(data.augmented(batch, draws), draws)
+    # Augmenting a whole image costs more than cropping it, so each gives two crops.
+    whole = data.augmented(batch[: ceil(task.recipe.batch / 2)], draws)
+    twice = ops.repeat(whole, 2, 0)[: task.recipe.batch]
+    return task.loss(crop(twice, (side, side), draws), draws)
 
 
 def identity_of(data: TrainingData, start: Prior | None) -> Identity:

@@ -64,19 +64,25 @@ def compare_images(
     write_summary(
         folder, summary | resized | {"metrics": comparison.verdicts()} | report.described()
     )
-    judged = f"Judged on {counted(len(comparison.indices), 'input')}{phrase.rstrip(',')}."
+    inputs = counted(len(comparison.indices), "held-out " * comparison.unseen + "input")
+    judged = f"Judged on {inputs}{phrase.rstrip(',')}."
     return f"{conclusion(comparison)} {judged} Written to {folder.path / (PAGE * page)}"
 
 
 def conclusion(comparison: Comparison) -> str:
-    verdicts = comparison.verdicts()
+    verdicts, alone = comparison.verdicts(), len(comparison.indices) < 2
     won = [row for row in verdicts if row["gain"] > 2 * row["gain_error"]]
-    if not won:
-        return "Active sampling does not clearly beat the best fixed mask at any of these budgets."
     saved = [1 - row["matching_budget"] / row["budget"] for row in won if row["matching_budget"]]
-    line = f"Active sampling beats the best fixed mask at {len(won)} of {len(verdicts)} budgets."
-    saving = f" It needs up to {max(saved, default=0):.0%} fewer measurements."
-    return line + saving * bool(saved)
+    line = "On this one signal, which shows little of others, active" if alone else "Active"
+    if won:
+        line += f" sampling beats the best fixed mask at {len(won)} of {len(verdicts)} budgets."
+    else:
+        line += " sampling does not clearly beat the best fixed mask at any of these budgets."
+    line += f" It needs up to {max(saved, default=0):.0%} fewer measurements." * bool(saved)
+    if comparison.best_classical:
+        wins = sum(row["classical_gain"] > 2 * row["classical_gain_error"] for row in verdicts)
+        line += f" It clearly beats the best method without a prior at {wins} of {len(verdicts)}."
+    return line
 
 
 def _examples(comparison: Comparison, at: int) -> Figure:
@@ -127,8 +133,8 @@ def _page(comparison: Comparison, resized: str) -> str:
         f"<h1>Active sampling with {escape(settings['prior'])}</h1>",
         f"<p><strong>{conclusion(comparison)}</strong></p>",
         f"<p>Simulated measurements of {escape(settings['measure'])} on {len(comparison.indices)} "
-        f"signals{resized.rstrip(',')}. {origin} Every policy has the same prior and sampler. "
-        "The greedy mask is "
+        f"signals{resized.rstrip(',')}. {origin} Every policy has the same prior and sampler, "
+        "but for those named with an interpolation, which have none. Any greedy mask is "
         "optimised on other signals. Errors are in the data's units, with standard errors.</p>",
         "<h2>Error against budget</h2>",
         _picture(comparison.figure(), "Error against budget for each policy"),

@@ -24,6 +24,16 @@ def digit(folder: Folder, seed: int, plots: bool) -> str:
     return run_images(runner, images, Report(), budget=100, seed=seed, record=plots)
 
 
+def picture(folder: Folder, seed: int, plots: bool) -> str:
+    from ads.cli.files.run import run_images
+    from ads.io.read import read_source
+
+    images = _images("micrograph.png", read_source(SAMPLES / "micrograph.png").data[0])
+    runner = Runner(load_prior("general"), "general", folder)
+    line = run_images(runner, images, Report(), budget="10%", seed=seed, record=plots)
+    return f"An electron micrograph of axons, from a tenth of its pixels.\n{line}"
+
+
 def mri(folder: Folder, seed: int, plots: bool) -> str:
     from ads.cli.files.mri import Layout, run_volumes
     from ads.sensing.phase import with_smooth_phase
@@ -62,4 +72,4 @@ def _images(name: str, image: np.ndarray) -> Images:
     return Images(image.reshape(1, *image.shape[-3:]), [name], [image.shape[-3:-1]])
 
 
-DEMOS = {"digit": digit, "mri": mri, "discover": discover, "radar": radar}
+DEMOS = {"digit": digit, "picture": picture, "mri": mri, "discover": discover, "radar": radar}

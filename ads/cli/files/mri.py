@@ -11,7 +11,7 @@ import numpy as np
 
 from ads.cli.files.inputs import counted
 from ads.cli.files.resuming import Outcome, Runner, joined
-from ads.cli.files.run import PICTURES, save, summed_up
+from ads.cli.files.run import PICTURES, of_all, save, summed_up
 from ads.errors import naming, require
 from ads.io.centring import with_echoes
 from ads.io.folder import Folder
@@ -99,7 +99,7 @@ def run_volumes(
         for name, (planned, parts) in zip(names, plans, strict=True):
             done, within = list(islice(outcomes, len(parts))), f"{name}/" * several
             with report.leaving_out(several), naming(planned.path):
-                summaries[name], own = _save(joined(done), planned, folder, within)
+                summaries[name], own = _save(joined(done), planned, folder, report, within)
                 scores.append(own)
                 told = {"notes": list(planned.notes)} if several else report.described()
                 write_summary(folder, summaries[name] | told, within)
@@ -109,7 +109,7 @@ def run_volumes(
         folder.finish()
     require(summaries, NOTHING_LEFT)
     if several:
-        summary = _of_all(summaries, scores) | report.described()
+        summary = of_all(summaries, scores, "volumes") | report.described()
         write_summary(folder, summary)
         yield summed_up(counted(len(summaries), "volume"), summary, folder.path)
 
@@ -140,13 +140,13 @@ def _for_fastmri(name: str) -> str:
 
 
 def _save(
-    outcome: Outcome, volume: Source, folder: Folder, within: str
+    outcome: Outcome, volume: Source, folder: Folder, report: Report, within: str
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Write all but the summary. Returns that, and the slices' scores."""
     result, name = outcome.result, stem(volume.path)
     assert result.magnitude is not None
     names = volume.names or [f"{printable(name)}[{i}]" for i in range(len(result.mask))]
-    scores = save(outcome, folder, names, within)
+    scores = save(outcome, folder, names, report, within)
     for file, slices in zip(VOLUMES, (result.magnitude, result.std[..., 0]), strict=True):
         with folder.writing(within + file) as partial:
             write_nifti(partial, slices, volume)
@@ -154,20 +154,3 @@ def _save(
         write_fastmri(partial, result.magnitude, volume)
     facts = {"simulated_kspace": not volume.kspace, "resized": None}
     return summarised(scores) | facts | costs(result, names), scores
-
-
-def _of_all(summaries: dict[str, Any], scores: list[dict[str, np.ndarray]]) -> dict[str, Any]:
-    """The means are over all slices."""
-    each = summaries.values()
-    totals = summarised({name: np.concatenate([s[name] for s in scores]) for name in scores[0]})
-    totals |= {key: sum(s[key] for s in each) for key in ("count", "seconds", "compile_seconds")}
-    calls = sum(s["network_calls"] * s["count"] for s in each) / totals["count"]
-    settings = next(iter(each))["settings"]
-    return totals | {
-        "settings": {
-            k: v for k, v in settings.items() if all(s["settings"].get(k) == v for s in each)
-        },
-        "network_calls": round(calls),
-        "inputs": [name for s in each for name in s["inputs"]],
-        "volumes": {printable(name): s["metrics"] for name, s in summaries.items()},
-    }

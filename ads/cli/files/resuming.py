@@ -1,10 +1,11 @@
 """`ads.run` on a stack in pieces, so that a killed command resumes and a cluster can share it."""
 
 import json
+import warnings
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,13 @@ import numpy as np
 from tqdm import tqdm
 
 import ads
+from ads.acquire.echoes import run_centred
 from ads.acquire.inputs import InputRange
 from ads.acquire.result import Result
 from ads.acquire.simulation import run
 from ads.animation import as_gif, rounds
 from ads.catalogue import installed_priors, is_hub_name
-from ads.cli.files.echoes import run_centred
-from ads.errors import InputError, require
+from ads.errors import InputError, InputWarning, require
 from ads.io.folder import Folder
 from ads.io.loading import load_prior
 from ads.io.pieces import Arrays, Piece, digest, finished
@@ -53,7 +54,9 @@ class Runner:
 
     def images(self, stack: np.ndarray, progress: bool = True, **options: Any) -> Outcome:
         """Of (N, H, W, C) signals. All pieces take the range of the whole."""
-        shape = options.get("shape") or self.prior.shape[:2]
+        shape = (
+            options.get("shape") or (stack[0] if self.prior.any_picture else self.prior).shape[:2]
+        )
         parts, given = self.parts(stack, shape, options), options.get("value_range")
         units = InputRange(stack, self.prior, given)
         guessed = units.span != units.ranges[0]
@@ -151,9 +154,11 @@ def _acquired(
     tolerant: bool,
 ) -> Arrays:
     prior = _on_worker(*prior) if isinstance(prior, tuple) else prior
+    # The joined result says this once, for all the pieces.
+    warnings.filterwarnings("ignore", "the measurements.* contradict", InputWarning)
     try:
         if any(offset):
-            result = run_centred(prior, signals, offset, **options)
+            result = run_centred(partial(run, prior), signals, offset, **options)
         else:
             result = run(prior, signals, **options)
     except InputError as error:

@@ -15,7 +15,7 @@ def error_figure(
     figure = Figure(figsize=(10, 4), layout="constrained")
     labels = {"mae": "Mean absolute error", "psnr": "PSNR, dB"}
     for ax, (metric, label) in zip(figure.subplots(1, 2), labels.items(), strict=True):
-        for name, marker in zip(policies, "osD^v", strict=True):
+        for name, marker in zip(policies, "osD^v<>PX", strict=False):
             means, errors = zip(*map(mean_and_error, scores(name, metric)), strict=True)
             style = {"marker": marker, "linestyle": "-" if name == policies[0] else "--"}
             ax.errorbar(budgets, means, errors, label=name, capsize=2, **style)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ads.acquire.acquisition import Acquisition
-from ads.acquire.request import Request
 from ads.acquire.inputs import numeric
 from ads.acquire.plan import Plan
 from ads.acquire.presets import Preset
+from ads.acquire.request import Request
 from ads.acquire.result import Result
 from ads.errors import lookup, require
 from ads.fields import convert

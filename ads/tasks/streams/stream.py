@@ -8,11 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from ads import limits
-from ads.acquire.request import Request, told_planes
 from ads.acquire.driver import first_measured
 from ads.acquire.idle import refuse_idle
 from ads.acquire.plan import make_plan
 from ads.acquire.presets import Preset
+from ads.acquire.request import Request, told_planes
 from ads.acquire.result import Result
 from ads.acquire.uncertainty import error_bar
 from ads.errors import InputError, require
@@ -58,15 +58,14 @@ class Stream:
         value_range: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
-        prior = as_prior(prior)
+        prior, unsuited = as_prior(prior), "a stream measures pixels, rows, columns or boxes"
+        of_pixels = not prior.is_complex and prior.diffused is prior
+        require(of_pixels and not str(measure).startswith("kspace"), f"{unsuited} of real frames")
         require(not prior.any_picture, f"{prior.name} cannot stream; train a prior on such frames")
         plan = make_plan(prior, measure, budget, policy, preset, noise, fast=FAST, **options)
-        self.plan, prior = plan, plan.prior
+        self.plan = plan
         refuse_idle(preset, options, plan.settings, plan.policy)
-        require(
-            plan.sensor.direct and prior.diffused is prior,
-            "a stream measures pixels, rows, columns or boxes, under a prior of pixels",
-        )
+        require(plan.sensor.direct, unsuited)
         require(not plan.poisson, "a stream's values have one noise; give it as a number")
         require(not plan.policy.fresh_samples, f"the policy {plan.policy.name} cannot stream")
         warm_steps = convert("warm_steps", warm_steps, int)
