@@ -6,7 +6,7 @@ from typing import Any
 from ads.errors import InputError, InputWarning
 from ads.ops.backend import choose_backend
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Names load on first use, so that `ads --help` does not wait for Keras.
 _HOMES = {

@@ -109,12 +109,8 @@ def completed(
         return _filled(settings, usual | dict.fromkeys([*LEVELS, "damping"], 1.0))
     statistics = prior.statistics.resized(sensor.signal_shape(prior))
     lowest, highest = prior.levels
-    resolved = _resolved_level(statistics, sensor, budget)
-    # A pick helps only while the noise can still move the modes that it informs. So the levels
-    # start above what the initial cells resolve, and the picks end at what the budget resolves.
-    # Few picks settle a few large features, which take more noise to change.
-    margin = np.interp(resolved / statistics.spread, [0.5, 2.7, 3.9], [0.6, 0.7, 1.25])
-    pick = settings.pick_level or float(np.clip(margin * resolved, lowest, highest))
+    pick = settings.pick_level or _pick_level(prior, sensor, budget)
+    # The levels start above what the opening resolves.
     first = min(2 * _resolved_level(statistics, sensor, opening), 8 * statistics.spread)
     spacing = (np.prod(sensor.cells.shape) / budget) ** 0.5
     derived = {
@@ -160,9 +156,28 @@ def _zeta(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> dict
 
 
 def _led_by_hints(settings: Settings, prior: Prior, sensor: Sensor, budget: int) -> Settings:
-    """A prior that learned its hints well says that fewer steps and particles will do."""
+    """For a prior that learned its hints so well that it says fewer steps and particles will do.
+
+    Its own variance then ranks picks better than two particles can, so few picks are made while
+    the noise is still too high to commit the particles. They then settle coolly.
+    """
     counts = {name: prior.calibration.get(f"fast_{name}") for name in ("steps", "particles")}
-    return settings.changed(counts)
+    if not any(counts.values()):
+        return settings
+    usual, spread = _pick_level(prior, sensor, budget), prior.statistics.spread
+    pick = min(usual * max(1.25 * usual / spread, 1), 12 * spread)
+    levels = np.clip([max(2 * pick, 12 * spread), pick, pick / 20], *prior.levels).tolist()
+    own = dict(zip(LEVELS, levels, strict=True)) | {"window": (0, 0.7), "temperature": 0.3}
+    return settings.changed(counts | own)
+
+
+def _pick_level(prior: Prior, sensor: Sensor, budget: int) -> float:
+    """A pick helps only while the noise can still move the modes that it informs."""
+    statistics = prior.statistics.resized(sensor.signal_shape(prior))
+    resolved = _resolved_level(statistics, sensor, budget)
+    # Few picks settle a few large features, which take more noise to change.
+    margin = np.interp(resolved / statistics.spread, [0.5, 2.7, 3.9], [0.6, 0.7, 1.25])
+    return float(np.clip(margin * resolved, *prior.levels))
 
 
 def _resolved_level(statistics: Statistics, sensor: Sensor, cells: int) -> float:

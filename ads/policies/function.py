@@ -33,7 +33,7 @@ class FunctionPolicy(Policy):
         needed = [p for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]
         alone = len(needed) == 1 and needed[0].kind != Parameter.VAR_POSITIONAL
         alone = alone and not (needed[0].name == "particles" and len(parameters) > 1)
-        answer = self.function(belief) if alone else self.function(belief.particles, belief.mask)
+        answer = self.function(belief) if alone else self.function(_spread(belief), belief.mask)
         paired = isinstance(answer, tuple) and len(answer) == 2 and np.ndim(answer[0]) > 0
         scores, memory = answer if paired else (answer, belief.memory)
         return _by_candidate(np.asarray(scores, np.float64), belief.cells), memory
@@ -54,6 +54,16 @@ def answered(policy: Policy, belief: Belief, sensor: Sensor) -> tuple[np.ndarray
     size = np.abs(np.where(np.isfinite(scores) & belief.free, scores, 0)).max(1, keepdims=True)
     with np.errstate(over="ignore"):
         return (scores / np.where(size > 0, size, 1)).astype(np.float32), memory
+
+
+def _spread(belief: Belief) -> np.ndarray:
+    """The particles. A lone one has no spread, so it is shown a deviation up and down."""
+    if len(belief.particles) > 1 or not belief.within.any():
+        return belief.particles
+    cells, channels = belief.cells, belief.particles.shape[-1]
+    each = belief.within[0] / cells.total(np.full(cells.shape, channels))
+    deviation = np.sqrt(cells.spread(each))[..., None]
+    return np.concatenate([belief.particles + deviation, belief.particles - deviation])
 
 
 def _by_candidate(scores: np.ndarray, cells: Cells) -> np.ndarray:

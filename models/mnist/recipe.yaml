@@ -6,4 +6,6 @@ learning_rate: 2.0e-3
 batch: 256
 steps: 24000
 credit: "MNIST: Y. LeCun, C. Cortes and C. Burges"
-calibrate: 64
+calibrate: 128
+fast_steps: 24
+fast_particles: 2
