@@ -28,7 +28,7 @@ SIZES: dict[str, dict[str, Any]] = {
 TASKS = {"zea": ("columns", 8), "deepinv": ("pixels", 100)}
 BACKENDS = {"zea": "jax", "deepinv": "torch"}
 SAMPLES, TUNING_STEPS = 4, 25
-OURS = [(4, 2), (6, 2), (8, 2), (12, 2), (12, 4), (16, 4), (32, 4)]
+OURS = [(4, 2), (6, 2), (8, 2), (12, 2), (16, 2), (24, 2), (32, 4)]
 # From (N, 32, 32, 1) digits in [-1, 1], our masks, the steps and a setting, to estimates.
 Method = Callable[..., np.ndarray]
 

@@ -24,6 +24,10 @@ DDRM = {
 }
 
 
+def plain_variance(particles: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return particles.var(0)
+
+
 def score_free_design(row: Row, signals: np.ndarray, seeds: list[int]) -> Arrays:
     from ads.metrics import mae
     from ads.ops.image import resize
@@ -53,6 +57,8 @@ def digit_rows(arguments: Namespace) -> list[Row]:
     methods: dict[str, dict[str, Any]] = {
         "default": {},
         "default, without hints": {"hints": False},
+        "variance, as a function": {"policy": plain_variance},
+        "DPS, on the default preset": {"guidance": "dps"},
         "greedy fixed mask": {"policy": greedy},
         "DDRM": DDRM,
         "moment matching": {"guidance": "moment-matching", "iterations": 2, "weight": 1},

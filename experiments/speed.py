@@ -21,11 +21,13 @@ from experiments.evaluation import launch, loaded, parser_for
 
 Figures = Iterator[tuple[str, str]]
 BUDGET = 100
+TRAINING_BATCH, TRAINING_STEPS = 1024, 640
 SIZES: dict[str, dict[str, Any]] = {
     "quick": {"count": 64, "paper_count": 4, "timed_steps": 40, "many": 1000, "channels": 2}
-    | {"backends": ["jax"], "sides": [32], "inputs": [1]},
+    | {"backends": ["jax"], "sides": [32], "inputs": [1], "picture_sides": [1024]},
     "full": {"count": 500, "paper_count": 16, "timed_steps": 1000, "many": 10_000, "channels": 32}
-    | {"backends": BACKENDS, "sides": [32, 128, 320], "inputs": [1, 10]},
+    | {"backends": BACKENDS, "sides": [32, 128, 320], "inputs": [1, 10]}
+    | {"picture_sides": [1024, 4096]},
 }
 
 
@@ -82,6 +84,56 @@ def _bare_passes(prior: Any, repeats: int) -> float:
     for _ in range(repeats):
         to_numpy(program(*inputs))
     return (time.perf_counter() - start) / repeats
+
+
+def overhead(arguments: Namespace) -> Figures:
+    """The host's share of an accelerator's path: all but the compiled programs."""
+    from unittest.mock import patch
+
+    from ads.ops.backend import to_numpy
+    from ads.ops.program import Program
+    from experiments.data import load_images
+
+    images, inside, call = load_images("mnist", "test", arguments.data, 500), [], Program.__call__
+    prior = ads.prior_from_denoiser(lambda u, s: u / (1 + s**2), (32, 32, 1), (0, 255))
+
+    def timed_call(*given: Any) -> Any:
+        start, output = time.perf_counter(), call(*given)
+        to_numpy(output)
+        inside.append(time.perf_counter() - start)
+        return output
+
+    with patch("ads.acquire.driver.compiles_whole"), patch.object(Program, "__call__", timed_call):
+        for _ in range(2):
+            inside.clear()
+            start = time.perf_counter()
+            ads.run(prior, images, budget=BUDGET, batch_size=500, steps=24, particles=2)
+            python = time.perf_counter() - start - sum(inside)
+    yield f"Python's part of {len(images)} digits in one program", f"{python:.3f} s"
+
+
+def pictures(arguments: Namespace) -> Figures:
+    from ads.catalogue import SAMPLES
+    from ads.io.read import read_source
+
+    sample = read_source(SAMPLES / "micrograph.png").data[0, ..., 0]
+    picture = np.pad(sample, (0, 256), "symmetric")
+    seconds = ads.run(loaded("general"), picture, budget="10%").seconds
+    yield "`general` on 512x512 at 10%", f"{seconds:.2f} s"
+    scan, waits = ads.Acquisition(loaded("general"), budget="10%", shape=picture.shape), []
+    request = scan.ask()
+    while len(scan.order) + len(request.indices) < scan.plan.budget:
+        start = time.perf_counter()
+        scan.tell(picture[tuple(request.points.T)], request.route)
+        (request := scan.ask()).route  # noqa: B018
+        waits.append(1000 * (time.perf_counter() - start))
+    yield "From `tell` to the next route", f"median {np.median(waits):.0f} ms"
+    for side in arguments.picture_sides:
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(Path(folder, "x.npy"), np.pad(sample, (0, side - len(sample)), "symmetric"))
+            report = measured(Path(folder), "run", "x.npy", "--budget", "10%", "--out", "o")[1]
+        spent = f"{report['seconds']:.0f} s, peak memory {report['gigabytes']:.2f} GB"
+        yield f"`ads run` on {side}x{side} at 10%", spent
 
 
 def start_up(arguments: Namespace) -> Figures:
@@ -233,6 +285,10 @@ def gpu(arguments: Namespace) -> Figures:
     stream, frame = ads.Stream(loaded("echo"), budget=14), np.full((112, 112), 90, "u1")
     waits = [stream.tell(frame[stream.ask().mask]).seconds for _ in range(200)]
     yield "A stream at 112x112", f"{1 / np.median(waits):.0f} frames a second"
+    lessons = {"size": 32, "batch": TRAINING_BATCH, "steps": TRAINING_STEPS, "calibrate": 0}
+    minutes = ads.train(images, **lessons).provenance["minutes"]
+    rate = TRAINING_BATCH * TRAINING_STEPS / max(60 * minutes, 1e-9)
+    yield "Training on digits", f"{rate:,.0f} a second"
 
 
 def _entry(entry: str, side: int, count: int, backend: str) -> tuple[float, dict[str, Any]]:
@@ -277,6 +333,8 @@ def _cell(wall: float, got: dict[str, Any]) -> str:
 
 PARTS: dict[str, Callable[[Namespace], Figures]] = {
     "digits": digits,
+    "overhead": overhead,
+    "pictures": pictures,
     "start-up": start_up,
     "memory": memory,
     "mri": mri,
@@ -317,6 +375,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--entries", nargs="+", choices=entries, default=entries)
     parser.add_argument("--backends", nargs="+", choices=BACKENDS)
     parser.add_argument("--sides", nargs="+", type=int, help="of the entry points' images")
+    parser.add_argument("--picture-sides", nargs="*", type=int, help="of the large pictures")
     parser.add_argument("--inputs", nargs="+", type=int, help="their numbers of inputs")
     launch(parser, experiment, SIZES, argv)
 

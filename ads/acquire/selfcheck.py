@@ -29,36 +29,35 @@ def self_checked(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The (B, H, W, C) `std` as the measurements bear it out, and the verdicts for a result."""
     plan, measured = driver.plan, to_numpy(finished.state.measured)
-    errors, checked = _checks(driver, finished, measured)
-    sizes = np.array([_size(e[where]) for e, where in zip(errors, checked, strict=True)])
+    sizes = _sizes(*_checks(driver, finished, measured))
     contradicted = sizes > CONTRADICTION
     if plan.settings.diffuses:
         # Predictions in mid-process are rough, so only a gross miss overrules the calibration.
         sizes = np.where(contradicted, sizes, 1)
-    wide = std * sizes.astype(np.float32)[:, None, None, None]
-    if plan.settings.diffuses and plan.sensor.direct and finished.taken:
-        values, mask = measured.values[:, 0], measured.mask[:, 0, ..., 0] > 0
-        for i in np.flatnonzero(mask.any((1, 2))):
-            noise = float(np.sqrt(measured.noise_variance[i].max()))
-            contradicted[i] |= _is_foreign(plan.statistics, mean[i], values[i], mask[i], noise)
-            if contradicted[i]:
-                wide[i] = np.hypot(std[i], _error_without_prior(mean[i], values[i], mask[i]))
-                sizes[i] = np.linalg.norm(wide[i]) / (np.linalg.norm(std[i]) + 1e-9)
-    return wide, {"widening": sizes.astype(np.float32), "contradicted": contradicted}
+    wide = std * sizes[:, None, None, None]
+    if plan.settings.diffuses and plan.sensor.direct:
+        contradicted |= _is_foreign(plan.statistics, mean, measured)
+        for i in np.flatnonzero(contradicted):
+            values, mask = measured.values[i, 0], measured.mask[i, 0, ..., 0] > 0
+            wide[i] = np.hypot(std[i], _error_without_prior(mean[i], values, mask))
+            sizes[i] = np.linalg.norm(wide[i]) / (np.linalg.norm(std[i]) + 1e-9)
+    return wide, {"widening": sizes, "contradicted": contradicted}
 
 
-def _is_foreign(
-    usual: Statistics, mean: np.ndarray, values: np.ndarray, mask: np.ndarray, noise: float
-) -> bool:
-    """Picks go where the prior doubts, so they seldom test what it is sure of. Two signs do.
+def _is_foreign(usual: Statistics, mean: np.ndarray, measured: Measured) -> np.ndarray:
+    """(B,). Picks go where the prior doubts, so they seldom test what it is sure of. Two signs do.
 
     Many values are unheard of in its data; or it paints much of the picture with unseen ones.
     """
-    seen, margin = values[mask], 0.03 + 2 * noise
-    deviations = np.sqrt(usual.variance[mask] + (0.1 * usual.spread) ** 2 + noise**2)
-    unheard_of = np.mean(np.abs(seen - usual.mean[mask]) > 5 * deviations)
-    unseen = np.mean((mean < seen.min(0) - margin) | (mean > seen.max(0) + margin))
-    return bool(mask.sum() >= FEWEST and max(unheard_of, unseen) > FOREIGN)
+    values, mask = measured.values[:, 0], measured.mask[:, 0] > 0
+    noise, count = measured.noise_variance[:, 0], mask.sum((1, 2, 3))
+    far = (values - usual.mean) ** 2 > 5**2 * (usual.variance + (0.1 * usual.spread) ** 2 + noise)
+    unheard_of = np.sum(far & mask, (1, 2, 3)) / np.maximum(count * values.shape[-1], 1)
+    margin = 0.03 + 2 * np.sqrt(noise)
+    lowest = np.where(mask, values - margin, np.inf).min((1, 2), keepdims=True)
+    highest = np.where(mask, values + margin, -np.inf).max((1, 2), keepdims=True)
+    unseen = np.mean((mean < lowest) | (mean > highest), (1, 2, 3))
+    return (count >= FEWEST) & (np.maximum(unheard_of, unseen) > FOREIGN)
 
 
 def _error_without_prior(mean: np.ndarray, values: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -85,9 +84,10 @@ def _errors(loop: Loop, chain: Chain, measured: Measured) -> Tensor:
     return loop.sampler.errors(chain, measured, measured.values)
 
 
-def _size(errors: np.ndarray) -> float:
-    """How many times as large as stated (N, K) errors are, judged by their 90% interval."""
-    if not errors.size:
-        return 1.0
-    found = np.quantile(np.abs(errors), COVERAGE) / NORMAL
-    return float(np.clip(found, 0.2, 1e3) ** (len(errors) / (len(errors) + TRUST)))
+def _sizes(errors: np.ndarray, checked: np.ndarray) -> np.ndarray:
+    """(B,): how many times as large as stated the errors are, judged by their 90% interval."""
+    count = checked.sum((1, 2))
+    falling = -np.sort(-np.abs(errors * checked[..., None]).reshape(len(errors), -1))
+    place = ((1 - COVERAGE) * count * errors.shape[-1]).astype(int)
+    found = np.clip(falling[np.arange(len(errors)), place] / NORMAL, 0.2, 1e3)
+    return (found ** (count / (count + TRUST))).astype(np.float32)

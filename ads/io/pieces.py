@@ -69,12 +69,14 @@ def read_piece(file: Path, stamp: str) -> Arrays:
 
 
 def digest(identity: Any) -> str:
-    """Of anything that JSON can hold, and of arrays within it."""
+    """Of anything that JSON can hold, and of arrays and named functions within it."""
     text = json.dumps(identity, sort_keys=True, default=_array_digest)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _array_digest(array: Any) -> str:
+    if callable(array):
+        return array.__qualname__
     array = np.ascontiguousarray(array)
     return hashlib.sha256(array.tobytes() + repr((array.shape, array.dtype)).encode()).hexdigest()
 

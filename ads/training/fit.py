@@ -61,7 +61,7 @@ class Progress:
     def described(self) -> dict[str, Any]:
         parts = np.array_split(self.losses, min(self.steps, 200))
         losses = [round(float(part.mean()), 5) for part in parts]
-        return {"steps": self.steps, "minutes": round(self.seconds / 60, 1), "losses": losses}
+        return {"steps": self.steps, "minutes": round(self.seconds / 60, 3), "losses": losses}
 
 
 @keras_in_float32()
