@@ -21,7 +21,6 @@ from experiments.evaluation import launch, loaded, parser_for
 
 Figures = Iterator[tuple[str, str]]
 BUDGET = 100
-TRAINING_BATCH, TRAINING_STEPS = 1024, 640
 SIZES: dict[str, dict[str, Any]] = {
     "quick": {"count": 64, "paper_count": 4, "timed_steps": 40, "many": 1000, "channels": 2}
     | {"backends": ["jax"], "sides": [32], "inputs": [1], "picture_sides": [1024]},
@@ -285,10 +284,13 @@ def gpu(arguments: Namespace) -> Figures:
     stream, frame = ads.Stream(loaded("echo"), budget=14), np.full((112, 112), 90, "u1")
     waits = [stream.tell(frame[stream.ask().mask]).seconds for _ in range(200)]
     yield "A stream at 112x112", f"{1 / np.median(waits):.0f} frames a second"
-    lessons = {"size": 32, "batch": TRAINING_BATCH, "steps": TRAINING_STEPS, "calibrate": 0}
-    minutes = ads.train(images, **lessons).provenance["minutes"]
-    rate = TRAINING_BATCH * TRAINING_STEPS / max(60 * minutes, 1e-9)
-    yield "Training on digits", f"{rate:,.0f} a second"
+    yield "Training on digits", f"{training_rate(images):,.0f} a second"
+
+
+def training_rate(images: np.ndarray, batch: int = 1024, steps: int = 640) -> float:
+    """Signals a second, without compiling."""
+    prior = ads.train(images, size=32, batch=batch, steps=steps, calibrate=0)
+    return batch * steps / (60 * prior.provenance["minutes"])
 
 
 def _entry(entry: str, side: int, count: int, backend: str) -> tuple[float, dict[str, Any]]:

@@ -185,6 +185,7 @@ def test_the_gpu_check_runs(tmp_path, digits, monkeypatch):
     from experiments import speed
 
     monkeypatch.setattr("ads.ops.backend.devices", lambda: ["gpu:0"])
+    monkeypatch.setattr(speed, "training_rate", lambda images: 1.0)
     np.save(tmp_path / "x.npy", digits[:2])
     speed.main(["--only", "gpu", "--data", str(tmp_path / "x.npy"), "--out", str(tmp_path)])
     table = (tmp_path / "table.md").read_text()
