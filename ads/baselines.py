@@ -25,6 +25,7 @@ def halton_mask(shape: tuple[int, ...], count: int, seed: int = 0) -> np.ndarray
 
 def linear(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Interpolation over Delaunay triangles, and the nearest value outside them."""
+    mask = np.asarray(mask) != 0
     points, values = np.argwhere(mask), image[mask].astype(float)
     nearest = ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True)
     filled = image[tuple(nearest)].astype(float)
@@ -40,6 +41,7 @@ def biharmonic(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     This is what scikit-image's `inpaint_biharmonic` finds, whose direct solver is too slow for
     large pictures.
     """
+    mask = np.asarray(mask) != 0
     steps = (sparse.eye(n - 1, n, k=1) - sparse.eye(n - 1, n) for n in mask.shape[::-1])
     laplacian = sparse.kronsum(*(step.T @ step for step in steps), format="csr")
     bending, free = (laplacian @ laplacian)[~mask.ravel()], ~mask.ravel()
@@ -65,7 +67,8 @@ def edge_sampling(
     mask = halton_mask(image.shape, max(round(opening * count), 1), seed)
     for left in range(rounds, 0, -1):
         filled, gap = np.atleast_3d(linear(image, mask)), ndimage.distance_transform_edt(~mask)
-        slope = np.linalg.norm(np.gradient(filled, axis=(0, 1)), axis=(0, -1))
+        slopes = [np.gradient(filled, axis=axis) for axis in (0, 1) if filled.shape[axis] > 1]
+        slope = np.linalg.norm(slopes, axis=(0, -1))
         slope = ndimage.gaussian_filter(slope, blur)
         scores = (slope + floor * slope.mean() + 1e-30) * gap**2
         ranked = np.argsort(-scores, axis=None, kind="stable")[: (~mask).sum()]

@@ -42,7 +42,8 @@ def test_a_nan_is_a_failed_reading(gaussian, tmp_path, initial):
     broken = np.where(np.indices(image.shape).sum(0) % 3, image, np.nan)
     scan = ads.Acquisition(prior, budget=40, steps=6, initial=initial)
     while not scan.done:
-        scan.tell(broken[scan.ask().mask])
+        values = broken[scan.ask().mask]
+        scan.tell(np.ma.array(np.nan_to_num(values), mask=np.isnan(values)) if initial else values)
         scan.save(tmp_path / "scan")
         scan = ads.Acquisition.load(tmp_path / "scan", prior)
     result, failed = scan.result(), np.isnan(broken)

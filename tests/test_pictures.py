@@ -13,6 +13,7 @@ from skimage.restoration import inpaint_biharmonic
 import ads
 from ads import baselines
 from ads.catalogue import SAMPLES
+from ads.io.points import read_points
 from ads.metrics import psnr
 from ads.ops.backend import jit, to_numpy
 from ads.ops.splines import interpolated, smoothed
@@ -212,3 +213,23 @@ def test_splines_are_close_to_a_gaussian_and_to_the_biharmonic_surface(rng, shap
     smooth, surface = (x[0] for x in to_numpy(both(picture[None], mask[None].astype("f"))))
     assert np.abs(smooth - ndimage.gaussian_filter(picture, 2.45))[6:-6, 6:-6].max() < 3
     assert np.abs(surface - baselines.biharmonic(picture, mask)).mean() < 1
+
+
+def test_stop_at_waits_until_the_values_show_a_contrast():
+    with pytest.warns(ads.InputWarning, match="too few of the measured values differ"):
+        result = ads.run("general", 0 * PICTURE, stop_at=1, **TENTH)
+    assert (result.order >= 0).all()
+
+
+def test_channels_may_be_in_unlike_units(rng):
+    both, mask = np.stack([PICTURE, PICTURE[::-1]], -1) * [1, 1e-9], rng.random((96, 112)) < 0.2
+    faint = ads.reconstruct("general", both, mask).mean[::-1, :, 1] * 1e9
+    assert decibels(faint) > decibels(baselines.biharmonic(PICTURE, mask[::-1]))
+
+
+def test_a_tables_titles_and_gaps_are_read_as_meant(tmp_path):
+    lines = [f"{i},{i % 4},{i // 4 * 2},{i if i < 8 else 'nan'},7" for i in range(12)]
+    (tmp_path / "a.csv").write_text("\n".join(["i,stage_x,stage_y,I (nA),decay time", *lines]))
+    values = read_points(tmp_path / "a.csv", None).values
+    assert values.shape == (5, 4, 2) and np.isnan(values[[1, 3, 4]]).all()
+    assert values[2].tolist() == [[4, 7], [5, 7], [6, 7], [7, 7]]

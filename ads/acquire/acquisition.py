@@ -118,7 +118,7 @@ class Acquisition:
             picks = self._checked(indices)
             require(len(picks), "indices is empty; name the candidates that were measured")
         # Once values have borne the range out, later ones may drift past it.
-        begun = self._standing.taken > 0
+        begun = self._standing.taken > 0 and self.value_range is not None
         planes, span = told_planes(values, picks, self.plan, self.value_range, begun)
         noise = None if deviations is None else told_deviations(deviations, picks, self.plan)
         with self._watch:
@@ -129,6 +129,8 @@ class Acquisition:
         self._standing, self._pending = standing, None
         if not self.plan.prior.any_picture:
             self.value_range = span
+        elif getattr(values, "dtype", None) == np.uint8:
+            self.value_range = self.value_range or shown_range(np.dtype(np.uint8), 0, 255)
 
     def result(self) -> Result:
         """The best estimate from what has been measured so far. Asking for it changes nothing."""

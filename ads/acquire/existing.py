@@ -39,7 +39,7 @@ def reconstruct(
     stack, single = as_scans(array) if kspace else as_stack(array, prior)
     known = (as_scans(known + 0j)[0] != 0 if kspace else known.reshape(stack.shape)).all(-1)
     known &= stack.any(-1) if kspace else True
-    known &= True if mask is None else _planes(mask, known.shape, "the mask") != 0
+    known &= True if mask is None else np.nan_to_num(_planes(mask, known.shape, "the mask")) != 0
     require(known.any((1, 2)).all(), "an input has no measured value; check it and its mask")
     span = InputRange(stack[known][None, None], prior, value_range).span
     each = None if np.ndim(noise) == 0 else _planes(noise, known.shape, "noise")

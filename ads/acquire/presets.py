@@ -134,8 +134,13 @@ def _for_any_picture(
     sensor: Sensor, policy: Policy, budget: int, changes: Mapping[str, Any]
 ) -> Settings:
     """A step follows each request, and the first request is the Halton points of the opening."""
-    asked = Settings().changed({"steps": changes.get("steps") or changes.get("rounds") or ROUNDS})
-    steps = 1 if isinstance(policy, FixedPolicy) else min(asked.steps, budget)
+    asked = Settings(ROUNDS).changed({name: changes.get(name) for name in ("steps", "rounds")})
+    fixed = isinstance(policy, FixedPolicy)
+    steps = 1 if fixed else min(asked.rounds or asked.steps, budget)
+    require(
+        changes.get("steps") is None or (asked.steps == steps if fixed else not asked.rounds),
+        "here a step follows each round, so steps would do nothing; leave it out",
+    )
     pixels, spacing = sensor.cells.kind == "pixels", (np.prod(sensor.cells.shape) / budget) ** 0.5
     return replace(
         Settings(steps, window=(0, 1), guidance="completion", opening=max(OPENING, 1 / steps)),

@@ -4,7 +4,7 @@ import numpy as np
 
 from ads.acquire.driver import Driver, Standing
 from ads.acquire.result import Frame
-from ads.acquire.selfcheck import self_checked
+from ads.acquire.selfcheck import self_checked, shows_contrast
 from ads.acquire.uncertainty import error_bar
 from ads.errors import require
 from ads.fields import convert
@@ -64,8 +64,12 @@ def reached(driver: Driver, standing: Standing, value_range: Range, target: floa
     If that was in vain, this returns the steps that it took.
     """
     finished = driver.finish(standing, value_range)
-    std = reconstruct(driver, finished, draw=False)["std"].astype(np.float64)
-    return 0 if np.sqrt(np.mean(std**2)) <= target else finished.steps - standing.steps
+    plan, in_vain = driver.plan, finished.steps - standing.steps
+    if plan.prior.any_picture and not shows_contrast(to_numpy(finished.state.measured)).all():
+        return in_vain
+    std = reconstruct(driver, finished, draw=False)["std"][0].astype(np.float64)
+    std = std[plan.available] if plan.sensor.direct else std
+    return 0 if np.sqrt(np.mean(std**2)) <= target else in_vain
 
 
 def _shown(loop: Loop, estimate: Tensor, measured: Measured) -> tuple[Tensor, ...]:

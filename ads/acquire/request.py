@@ -44,14 +44,17 @@ def told_planes(
 ) -> tuple[np.ndarray, Range]:
     """What an instrument told of `picks`, as `Driver.tell` takes it, and its range."""
     values, channels = numeric(told, "the values"), reported_channels(plan)
+    values = np.where(told.mask, np.nan, values) if np.ma.is_masked(told) else values
     if np.iscomplexobj(values) and not plan.prior.is_complex:
         require(not plan.sensor.direct, "tell() got complex values of a real signal")
         values = as_pairs(values[..., None] if values.ndim < 2 else values)
     planes = _placed(values, picks, plan, channels, "values")
     require(not np.isinf(values).any(), "tell() got infinite values; give NaN for a failed reading")
     read, inside = values[~np.isnan(values)], plan.sensor.direct and not drifting
-    noise = np.sqrt(np.abs(read).max(initial=0)) if plan.poisson else plan.noise
-    return planes, told_range(read, plan.prior, known, noise, inside and len(read) > 0)
+    if not len(read):
+        return planes, known or plan.prior.value_range
+    noise = np.sqrt(np.abs(read).max()) if plan.poisson else plan.noise
+    return planes, told_range(read, plan.prior, known, noise, inside)
 
 
 def told_deviations(told: Any, picks: np.ndarray, plan: Plan) -> np.ndarray:
@@ -87,7 +90,7 @@ def _placed(values: np.ndarray, picks: np.ndarray, plan: Plan, depth: int, what:
     rising = (np.diff(picks) > 0).all()
     require(
         rising or by_pick or cells.size[0] == 1,
-        f"indices do not rise, so give a row of {what} for each, as {rows[: 2 + (depth > 1)]}",
+        f"indices do not rise, so give a row of {what} for each; or give plane[request.mask] alone",
     )
     if by_pick or not rising:
         turn = np.zeros(cells.count, np.int64)

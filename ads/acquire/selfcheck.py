@@ -1,11 +1,13 @@
 """Error bars that check themselves: each value was predicted before it was told."""
 
+import warnings
 from statistics import NormalDist
 
 import numpy as np
 from scipy import ndimage
 
 from ads.acquire.driver import Driver, Standing
+from ads.errors import InputWarning
 from ads.loop import Loop
 from ads.ops.backend import Tensor, to_device, to_numpy
 from ads.priors.statistics import Statistics
@@ -34,6 +36,13 @@ def self_checked(
     if plan.settings.diffuses:
         # Predictions in mid-process are rough, so only a gross miss overrules the calibration.
         sizes = np.where(contradicted, sizes, 1)
+    else:
+        # Errors below those stated may only mean that the noise was overstated.
+        noisy = (measured.mask * measured.noise).any((1, 2, 3, 4))
+        sizes = np.where(noisy, np.maximum(sizes, 1), sizes)
+        if not shows_contrast(measured).all():
+            words = "too few of the measured values differ for error bars to be set; measure more"
+            warnings.warn(words, InputWarning, stacklevel=2)
     wide = std * sizes[:, None, None, None]
     if plan.settings.diffuses and plan.sensor.direct:
         contradicted |= _is_foreign(plan.statistics, mean, measured)
@@ -42,6 +51,14 @@ def self_checked(
             wide[i] = np.hypot(std[i], _error_without_prior(mean[i], values, mask))
             sizes[i] = np.linalg.norm(wide[i]) / (np.linalg.norm(std[i]) + 1e-9)
     return wide, {"widening": sizes, "contradicted": contradicted}
+
+
+def shows_contrast(measured: Measured) -> np.ndarray:
+    """(B,). A prior for any picture takes its whole scale from values that differ."""
+    values, mask, plane = measured.values[:, 0], measured.mask[:, 0] > 0, (1, 2)
+    highest = values.max(plane, where=mask, initial=-np.inf)
+    differ = (highest > values.min(plane, where=mask, initial=np.inf)).any(-1)
+    return differ & (mask.sum((1, 2, 3)) >= FEWEST)
 
 
 def _is_foreign(usual: Statistics, mean: np.ndarray, measured: Measured) -> np.ndarray:

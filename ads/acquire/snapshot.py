@@ -141,7 +141,7 @@ def _described(units: Units) -> list[Any]:
     scale = complex(np.ravel(units.scale)[0])
     paired = isinstance(units, ComplexUnits)
     return [
-        float(np.ravel(units.offset)[0]),
+        np.squeeze(units.offset).tolist(),
         scale.real,
         scale.imag,
         paired,
@@ -153,9 +153,10 @@ def _units(described: list[Any] | None, plan: Plan) -> Units | None:
     if not described:
         return None
     offset, real, imaginary, paired, gain = described
-    sizes = np.abs([complex(real, imaginary), gain, 1 + abs(offset)])
+    sizes = np.abs([complex(real, imaginary), gain, 1 + np.abs(offset).max()])
     sound = ((sizes > 0) & (sizes < FLOAT_MOST)).all() and paired is plan.prior.is_complex
     require(sound, "the saved units are damaged")
     if paired:
         return ComplexUnits(0.0, np.full((1, 1, 1, 1), complex(real, imaginary)), float(gain))
-    return Units(np.float64(offset), np.float64(real))
+    require(np.shape(offset) in ((), (plan.channels,)), "the saved units are damaged")
+    return Units(np.asarray(offset, np.float64), np.float64(real))

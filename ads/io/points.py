@@ -11,7 +11,8 @@ from ads import limits
 from ads.errors import require
 from ads.io.tables import titled_numbers
 
-ROWS, COLUMNS = {"y", "row", "i"}, {"x", "column", "col", "j"}
+# The titles of rows and of columns, the likeliest first.
+AXES = (("y", "x"), ("row", "column"), ("row", "col"), ("i", "j"))
 DEVIATIONS, UNUSED = {"std", "sigma", "deviation", "error"}, {"", "index", "time", "timestamp"}
 # Positions within this share of a step of the grid are on it.
 PLAY = 0.25
@@ -29,25 +30,28 @@ class Points:
 def read_points(path: Path, size: Sequence[int] | None) -> Points | None:
     """None, if the table is a picture. With a `size`, positions that are no pixels fill it."""
     titles, data = titled_numbers(path)
-    words = [set(re.split(r"[\W_]+", title.lower())) - {""} or {""} for title in titles]
     if not titles and data.shape[1] == 3 < len(data):
-        titles, words = ["x", "y", "value"], [{"x"}, {"y"}, {"value"}]
-
-    def titled(names: set[str]) -> list[int]:
-        return [i for i, own in enumerate(words) if own & names]
-
-    if not (titled(ROWS) and titled(COLUMNS)):
+        titles = ["x", "y", "value"]
+    names = [re.sub(r"[(\[].*", "", title).strip().lower() for title in titles]  # less any unit
+    axes = next(filter(None, (_titled(names, pair) for pair in AXES)), None)
+    if not axes:
         return None
-    axes, noise = [titled(ROWS)[0], titled(COLUMNS)[0]], titled(DEVIATIONS)[:1]
-    own = sorted(set(range(len(words))) - {*axes, *noise, *titled(UNUSED)})
+    noise = [i for i, name in enumerate(names) if name in DEVIATIONS][:1]
+    unused = [i for i, name in enumerate(names) if name in UNUSED or titles[i] == "i"]
+    own = sorted(set(range(len(names))) - {*axes, *noise, *unused})
     require(own, f"{path} has positions but no values; add a column of them")
-    require(np.isfinite(data[:, axes]).all(), f"{path} has a position that is no number; remove it")
-    data = data[np.isfinite(data[:, own]).all(1)]
-    require(len(data), f"{path} holds no reading that is a number; check it")
-    places = [_on_grid(path, data[:, a], size[i] if size else None) for i, a in enumerate(axes)]
-    shape = tuple(size or (int(place.max()) + 1 for place in places))
+    positions = data[:, axes]
+    require(np.isfinite(positions).all(), f"{path} has a position that is no number; remove it")
+    if _are_pixels(positions, size):
+        places = positions.astype(np.int64).T
+    else:
+        places = np.stack([_on_grid(path, positions[:, i], size[i] if size else 0) for i in (0, 1)])
+    shape = tuple(size or (places.max(1) + 1).tolist())
+    read = np.isfinite(data[:, own]).all(1)
+    require(read.any(), f"{path} holds no reading that is a number; check it")
+    data, places = data[read], places[:, read]
     limits.check_signal_shape((*shape, 1))
-    cells = np.ravel_multi_index(places, shape)
+    cells = np.ravel_multi_index(tuple(places), shape)
     counts = np.bincount(cells, minlength=shape[0] * shape[1])
 
     def averaged(column: np.ndarray) -> np.ndarray:
@@ -56,18 +60,31 @@ def read_points(path: Path, size: Sequence[int] | None) -> Points | None:
 
     values = np.stack([averaged(data[:, i]) for i in own], -1)
     spread = np.sqrt(averaged(data[:, noise[0]] ** 2 / counts[cells])) if noise else None
-    names = [titles[axes[0]], titles[axes[1]], ", ".join(titles[i] for i in own)]
-    told = "rows from {}, columns from {} and values from {}".format(*names)
+    parts = [titles[axes[0]], titles[axes[1]], ", ".join(titles[i] for i in own)]
+    told = "rows from {}, columns from {} and values from {}".format(*parts)
     return Points(values, spread, f"{path}: a grid of {shape[0]}x{shape[1]}, with {told}")
 
 
-def _on_grid(path: Path, positions: np.ndarray, side: int | None) -> np.ndarray:
-    """Each one's pixel. Whole numbers that fit are pixels already; others count from the least."""
+def _titled(names: list[str], pair: tuple[str, str]) -> list[int] | None:
+    """The first columns whose titles have these words, as "stage_x" and "X position" have x."""
+    found = [[i for i, name in enumerate(names) if w in re.split(r"[\W_]", name)] for w in pair]
+    return [places[0] for places in found] if all(found) else None
+
+
+def _are_pixels(positions: np.ndarray, size: Sequence[int] | None) -> bool:
+    """Whole numbers that fit the `size`; or that begin near 0, and of which some are adjacent."""
+    if (positions % 1).any() or positions.min() < 0:
+        return False
+    if size:
+        return bool((positions < size).all())
+    adjacent = any(1 in np.diff(np.unique(axis)) for axis in positions.T)
+    return adjacent and positions.min(0).max() <= np.ptp(positions, axis=0).max()
+
+
+def _on_grid(path: Path, positions: np.ndarray, side: int) -> np.ndarray:
+    """Each one's pixel, counted from the least. With a `side`, they are stretched over it."""
     distinct = np.unique(positions)
     steps, span = np.diff(distinct), float(np.ptp(distinct))
-    pixels = (distinct % 1 == 0).all() and distinct[0] >= 0
-    if pixels and (distinct[-1] < side if side else 1 in steps and distinct[0] <= span):
-        return positions.astype(np.int64)
     if not span:
         return np.zeros(len(positions), np.int64)
     if side:

@@ -26,15 +26,14 @@ class Units:
 
     @staticmethod
     def of_measured(values: np.ndarray, mask: np.ndarray) -> "Units":
-        """For each input: what centres its (H, W, K) values under the mask, and about fills 1."""
-        seen = [
-            v[m].astype(np.float64) if m.any() else [0] for v, m in zip(values, mask, strict=True)
-        ]
-        centre, spread = (
-            np.reshape([f(v) for v in seen], (-1, 1, 1, 1)) for f in (np.mean, np.std)
-        )
-        size = np.where(centre != 0, np.abs(centre), 1)  # for values that are all alike
-        return Units(centre, np.where(spread > 1e-12 * np.abs(centre), 2 * spread, size))
+        """For each input: what centres each channel of its values, and about fills 1."""
+        pairs = zip(values, mask, strict=True)
+        seen = [v[m].astype(np.float64) if m.any() else 0 * v[0, :1] for v, m in pairs]
+        centre = np.array([v.mean(0) for v in seen])[:, None, None]
+        spread = np.sqrt([v.var(0).mean() for v in seen]).reshape(-1, 1, 1, 1)
+        size = np.abs(centre).max(-1, keepdims=True)
+        alike = np.where(size > 0, size, 1)
+        return Units(centre, np.where(spread > 1e-12 * size, 2 * spread, alike))
 
     def to_prior(self, data: np.ndarray) -> np.ndarray:
         return ((data - self.offset) / self.scale).astype(np.float32)

@@ -55,15 +55,17 @@ class PicturePrior(NetworkPrior):
         if values.shape[-1] == 1:
             mean, variance, removed = self._planes(values[..., 0], mask, noise)
             return mean[..., None], variance[..., None], _ratio(removed, variance)
-        centre, axes, left_out = _principal(values, mask)
-        count, back = axes.shape[-1], ops.swapaxes(axes, 1, 2)[:, None]
-        scores = ops.moveaxis(ops.matmul(values - centre, axes[:, None]), -1, 1)
-        repeated = (ops.repeat(plane, count, 0) for plane in (mask, noise))
-        found = self._planes(reshape(scores, (-1, *mask.shape[1:])), *repeated)
+        sizes = _sizes(values, mask)
+        centre, axes, left_out = _principal(values / sizes, mask)
+        count, back = axes.shape[-1], ops.swapaxes(axes, 1, 2)[:, None] * sizes
+        scores = ops.moveaxis(ops.matmul(values / sizes - centre, axes[:, None]), -1, 1)
+        gains = reshape(ops.sqrt(sizes**-2 @ axes[:, None] ** 2), (-1, 1, 1))
+        each = ops.repeat(mask, count, 0), ops.repeat(noise, count, 0) * gains
+        found = self._planes(reshape(scores, (-1, *mask.shape[1:])), *each)
         mean, variance, removed = (ops.moveaxis(reshape(x, scores.shape), 1, -1) for x in found)
         unexplained = ops.relu(left_out - noise[..., None] ** 2) * (1 - mask[..., None])
         reach = _ratio(ops.sum(removed, -1), ops.sum(variance, -1) + ops.sum(unexplained, -1))
-        return centre + mean @ back, variance @ back**2 + unexplained, reach
+        return sizes * centre + mean @ back, variance @ back**2 + unexplained, reach
 
     def _planes(self, values: Tensor, mask: Tensor, noise: Tensor) -> Tensor:
         """The mean, the variance and the error removed, of (N, H, W) grey planes."""
@@ -95,6 +97,17 @@ class PicturePrior(NetworkPrior):
 def _starts(side: int) -> list[int]:
     last = max(side - TILE, 0)
     return [*range(0, last, TILE - 2 * MARGIN), last]
+
+
+def _sizes(values: Tensor, mask: Tensor) -> Tensor:
+    """(B, 1, 1, C). A few channels may be in unlike units, so each is brought to one size.
+
+    A spectrum's are alike, and its faint channels are mostly noise.
+    """
+    if values.shape[-1] > MOST_COMPONENTS:
+        return ops.ones_like(values[:, :1, :1])
+    peaks = ops.max(ops.abs(values) * mask[..., None], (1, 2), keepdims=True)
+    return ops.where(peaks > 1e-15, peaks, 1.0)
 
 
 def _principal(values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:

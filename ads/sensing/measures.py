@@ -58,6 +58,7 @@ def sensor_for(
 
 def _checked(sensor: Sensor, shape: tuple[int, ...], prior: Prior) -> Sensor:
     """A copy of a user's sensor, which later edits leave alone, tried out on a blank signal."""
+    require(not getattr(sensor, "__slots__", ()), "a sensor cannot have slots; declare it without")
     kept = {k: deepcopy(v) if _is_data(v) else v for k, v in vars(sensor).items()}
     sensor, blank = holding(type(sensor), kept | {"_plane": shape[:2]}), np.zeros((1, *shape), "f")
     if type(sensor).channels is not Sensor.channels:

@@ -69,9 +69,10 @@ def train(
     if start is not None:
         start = as_prior(start)
     if start is not None and start.any_picture:
-        pictures = (
-            as_signals(signals, channel_axis) if channel_axis else as_stack(signals, start)[0]
-        )
+        if channel_axis is not None:
+            signals = np.moveaxis(signals, channel_axis, -1)
+            signals = signals[None] if signals.ndim == 3 else signals
+        pictures = as_stack(signals, start)[0]
         signals, channel_axis = as_patches(pictures), -1
         changes = {"learning_rate": FINE_RATE} | changes | {"value_range": (-1, 1)}
     if start is not None:

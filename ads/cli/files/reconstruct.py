@@ -75,10 +75,7 @@ def reconstruct_existing(
     """Returns a line that sums the result up."""
     folder.reserve([PICTURE] * plots)
     require(
-        not found.prior.any_picture
-        or options.keys() & {"mask", "noise"}
-        or found.options
-        or np.isnan(found.values).any(),
+        options.keys() & {"mask", "noise"} or found.options or np.isnan(found.values).any(),
         "nothing marks the unmeasured pixels; give --mask, or save them as NaN",
     )
     result = reconstruct(found.prior, found.values, **found.options | options)

@@ -163,7 +163,8 @@ def compare(
         # One seed for all the signals makes a drawn mask the same for all of them.
         given: dict[str, Any] = own | {"seed": seed, "value_range": value_range}
         results[name].append(runner(prior, stack[judged], measure=measure, budget=budget, **given))
-    if first.sensor.direct and cells.kind == "pixels" and min(cells.shape) > 1:
+    whole = first.sensor.direct and first.available.all() and min(cells.shape) > 1
+    if whole and cells.kind == "pixels":
         seeds = [seed] * len(judged)
         planes = observe(first, stack[judged], seeds)[1]
         for like, budget in zip(results[active], counts, strict=True):

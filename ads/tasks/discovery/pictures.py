@@ -1,14 +1,13 @@
 """Pictures of a search."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from ads.animation import PANEL, Panels, heat, write_gif
+from ads.animation import PANEL, Panels, heat
 from ads.errors import require
 from ads.io.plots import Shown, as_rgb, display_range, show
 from ads.sensing import Cells
@@ -55,10 +54,6 @@ def search_figure(result: Searched) -> Figure:
     curve.set_xlabel("Cells measured")
     curve.grid(alpha=0.3)
     return figure
-
-
-def animate_search(result: Searched, path: str | Path) -> None:
-    write_gif(search_rounds(result), path)
 
 
 def search_rounds(result: Searched) -> Panels:
