@@ -20,6 +20,8 @@ NORMAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)
 TRUST = 20
 # Every so many candidates one is left out and predicted, where all came at once.
 LEFT_OUT = 10
+# Picks test the places in most doubt. On validation pictures, the rest need this much more.
+ELSEWHERE = 1.12
 # Errors this many times as large as stated contradict a prior.
 CONTRADICTION = 3.0
 # So does this share of foreign values, once so many are measured.
@@ -37,6 +39,7 @@ def self_checked(
         # Predictions in mid-process are rough, so only a gross miss overrules the calibration.
         sizes = np.where(contradicted, sizes, 1)
     else:
+        sizes = sizes * np.float32(ELSEWHERE if finished.taken > plan.due[0] else 1)
         # Errors below those stated may only mean that the noise was overstated.
         noisy = (measured.mask * measured.noise).any((1, 2, 3, 4))
         sizes = np.where(noisy, np.maximum(sizes, 1), sizes)
