@@ -24,8 +24,8 @@ LEFT_OUT = 10
 ELSEWHERE = 1.12
 # Errors this many times as large as stated contradict a prior.
 CONTRADICTION = 3.0
-# So does this share of foreign values, once so many are measured.
-FOREIGN, FEWEST = 0.1, 20
+# So does this share of foreign values, once so many values and picks are measured.
+FOREIGN, FEWEST, FEWEST_PICKS = 0.1, 20, 6
 
 
 def self_checked(
@@ -48,7 +48,8 @@ def self_checked(
             warnings.warn(words, InputWarning, stacklevel=2)
     wide = std * sizes[:, None, None, None]
     if plan.settings.diffuses and plan.sensor.direct:
-        contradicted |= _is_foreign(plan.statistics, mean, measured)
+        if finished.taken >= FEWEST_PICKS:
+            contradicted |= _is_foreign(plan.statistics, mean, measured)
         for i in np.flatnonzero(contradicted):
             values, mask = measured.values[i, 0], measured.mask[i, 0, ..., 0] > 0
             wide[i] = np.hypot(std[i], _error_without_prior(mean[i], values, mask))
