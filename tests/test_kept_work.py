@@ -153,7 +153,7 @@ def test_an_interrupted_comparison_resumes(cli, runs):
     runs.most = 3
     assert cli(*words, "--no-plots", "--out", "out")[0] == 130
     assert cli(*words, "--no-plots", "--out", "out")[0] == 0 and len(runs) == 5
-    assert np.load("out/result.npz")["mae"].shape == (2, 5, 1)
+    assert np.load("out/result.npz")["mae"].shape == (2, 9, 1)
 
 
 def test_a_killed_run_resumes(cli, runs, digits, tmp_path):

@@ -57,12 +57,12 @@ def answered(policy: Policy, belief: Belief, sensor: Sensor) -> tuple[np.ndarray
 
 
 def _spread(belief: Belief) -> np.ndarray:
-    """The particles. A lone one has no spread, so it is shown a deviation up and down."""
-    if len(belief.particles) > 1 or not belief.within.any():
+    """The particles. One or two show little doubt, so each goes a deviation up and down."""
+    if len(belief.particles) > 2 or not belief.within.any():
         return belief.particles
     cells, channels = belief.cells, belief.particles.shape[-1]
-    each = belief.within[0] / cells.total(np.full(cells.shape, channels))
-    deviation = np.sqrt(cells.spread(each))[..., None]
+    each = belief.within / cells.total(np.full(cells.shape, channels))
+    deviation = np.sqrt(cells.spread(each), dtype=np.float32)[..., None]
     return np.concatenate([belief.particles + deviation, belief.particles - deviation])
 
 
