@@ -79,7 +79,7 @@ def test_names_stay_text_in_the_picture(cli, digits):
         ("run in.npy --prior mnsit --budget 5", "mnist"),
         ("run in.npy --prior mnist --budget 5 --set etta=1", "'eta'"),
         ("run in.npy --prior mnist --budget 5 --out in.npy", "is a file"),
-        ("run in.npy --budget 5", "--prior"),
+        ("run in.npy", "budget"),
         ("train in.npy --out nan.npy", "--overwrite"),
         ("train in.npy --out in.npy --overwrite", "is an input"),
         ("train nan.npy --out p.safetensors", "NaN"),

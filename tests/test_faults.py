@@ -263,6 +263,8 @@ def test_a_full_disk_loses_nothing_finished(digits, tmp_path):
     np.save(tmp_path / "clip.npy", digits[:1].repeat(400, 0))
     (tmp_path / "out").mkdir()
     (tmp_path / "out/result.npz").write_bytes(b"earlier")
+    earlier = {"format": "result", "version": 1, "files": ["result.npz", "summary.json"]}
+    (tmp_path / "out/summary.json").write_text(json.dumps(earlier))
     process = started(tmp_path, *STREAM, "--overwrite", limit=2**20)
     message = process.communicate()[1]
     assert process.returncode == 2 and "Traceback" not in message
