@@ -62,7 +62,9 @@ def test_ask_and_tell_is_run_and_neither_peeks(plain, rng, tmp_path):
     scan.save(tmp_path / "scan")
     assert_same(plain, drive(ads.Acquisition.load(tmp_path / "scan"), PICTURE))
     scrambled = np.where(plain.mask, PICTURE, rng.normal(size=PICTURE.shape) * 1e4).astype("f")
-    assert_same(plain, ads.run("general", scrambled, **TENTH))
+    again = ads.run("general", scrambled, **TENTH)
+    assert_same(plain, again)
+    assert again.compile_seconds == 0
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (300, -1e3), (1e-4, 1e6)])

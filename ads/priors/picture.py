@@ -1,6 +1,7 @@
 """A prior for any picture: of any size, in any units, with any number of channels."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from math import prod
 
@@ -30,6 +31,10 @@ class PicturePrior(NetworkPrior):
         return False
 
     def for_channels(self, count: int) -> "PicturePrior":
+        return self if count == self.shape[2] else self._with_channels(count)
+
+    @lru_cache(8)  # noqa: B019  (a new object would compile its programs again)
+    def _with_channels(self, count: int) -> "PicturePrior":
         require(
             1 <= count <= limits.SPECTRAL_CHANNELS,
             f"{count:,} channels pass the limit of {limits.SPECTRAL_CHANNELS:,}; bin them",
