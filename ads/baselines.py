@@ -56,13 +56,14 @@ def edge_sampling(
     count: int,
     seed: int = 0,
     rounds: int = 10,
-    opening: float = 0.4,
-    floor: float = 0.2,
+    opening: float = 0.25,
+    floor: float = 0.05,
     blur: float = 2.0,
 ) -> np.ndarray:
     """(H, W): Halton points, and then rounds where the slope times the squared gap is greatest.
 
     The slope is that of the linear interpolation so far, blurred, plus `floor` times its mean.
+    The defaults are the best of 18 on validation pictures.
     """
     mask = halton_mask(image.shape, max(round(opening * count), 1), seed)
     for left in range(rounds, 0, -1):

@@ -4,7 +4,6 @@ They import the library inside `main`, so that help and usage errors come at onc
 """
 
 import argparse
-import atexit
 import gc
 import io
 import sys
@@ -56,7 +55,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
     arguments.report = Report(tolerant=True)
     gc.set_threshold(20_000)  # else Python spends a tenth of Keras's import looking for garbage
-    atexit.register(gc.freeze)  # and as long again on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be in any encoding
 
